@@ -1,0 +1,1 @@
+"""The bundled backends, a module for each."""

@@ -1,0 +1,1 @@
+"""Ready ladders, in TOML."""

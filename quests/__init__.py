@@ -1,0 +1,1 @@
+"""The bundled quests, a folder for each."""

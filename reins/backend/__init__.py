@@ -1,0 +1,1 @@
+"""What a backend is, how one is found, and the parts that backends share."""

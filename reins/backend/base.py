@@ -1,0 +1,56 @@
+"""What every backend is: one small class, found through the `reins.backends` entry points."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from msgspec import Struct, convert
+
+from reins.core.config import Tier
+from reins.core.generation import Price, Reply, Request
+
+
+class Options(Struct, frozen=True, forbid_unknown_fields=True):
+    """A backend's own options. Subclass this to add some."""
+
+    limit_phrases: tuple[str, ...] = ()  # further wordings of the vendor's usage-limit message
+
+
+class Backend(ABC):
+    """One model on one server. Making one must be quick: no I/O and no heavy import before `check`.
+
+    The caller sets the deadline, by cancelling `generate`, and does all retrying.
+    """
+
+    options_type: ClassVar[type[Options]] = Options
+    timeout: ClassVar[float] = 300.0  # seconds for one call, unless the tier says otherwise
+    first_concurrency: ClassVar[int] = 8
+    most_concurrency: ClassVar[int] = 512
+    one_model_at_a_time: ClassVar[bool] = False  # tiers on the same server take turns
+
+    def __init__(self, tier: Tier, base_url: str | None = None) -> None:
+        self.model = tier.model
+        self.base_url = base_url
+        self.options: Any = convert(tier.options, self.options_type, strict=False)
+
+    async def check(self) -> list[str]:
+        """Get ready, without generating: raise GenerationError, saying how to fix it, if no call can work.
+
+        Sets `model` if it was left to the backend. Returns anything that the user should know.
+        It runs before the first call, and again after it has failed.
+        """
+        return []
+
+    @abstractmethod
+    async def generate(self, request: Request) -> Reply:
+        """Make exactly one call. Raise GenerationError when it gives no reply."""
+
+    def price(self) -> Price | None:
+        """Asked after `check`. None means that calls may cost money, but how much is not known."""
+        return None
+
+    def secrets(self) -> list[str]:
+        """The keys in use, which are blanked out of whatever the server sends back."""
+        return []
+
+    async def close(self) -> None:  # noqa: B027
+        """Release connections, processes and files."""

@@ -1,0 +1,54 @@
+"""What became of an item: a row of results.jsonl, and of every export."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from reins.core.events import Attempt, Decision, Item, Text
+from reins.core.verdict import Fact, State
+
+
+class Result(Struct, frozen=True):
+    """`answer` is None unless the state is PASS, so an answer that did not pass cannot be taken for one."""
+
+    key: str
+    state: State
+    tries: int = 0
+    answer: Any = None
+    last_answer: Any = None
+    backend: str | None = None
+    cause: str | None = None
+    facts: tuple[Fact, ...] = ()
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> "Result":
+        passed = attempt.state is State.PASS
+        return cls(
+            attempt.key,
+            attempt.state,
+            attempt.tries,
+            attempt.answer if passed else None,
+            None if passed else attempt.answer,
+            attempt.backend,
+            attempt.cause,
+            attempt.facts,
+        )
+
+
+class Story(Struct, frozen=True):
+    """All that the Log holds about one item."""
+
+    item: Item
+    attempts: tuple[Attempt, ...]
+    decision: Decision | None
+    texts: dict[str, Text]  # the system texts that attempts name
+
+    @property
+    def last(self) -> Attempt | None:
+        """The attempt that locked the item, else the last that spent a try."""
+        return next((a for a in reversed(self.attempts) if a.locks or a.spent), None)
+
+    @property
+    def result(self) -> Result:
+        last = self.last
+        return Result.of(last) if last else Result(self.item.key, State.TODO)

@@ -1,0 +1,1 @@
+"""The unattended driver: scheduling, pacing, reloading and signals."""

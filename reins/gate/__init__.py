@@ -1,0 +1,1 @@
+"""The gate: quests, their rules, and the verdict on a reply."""

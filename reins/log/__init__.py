@@ -1,0 +1,1 @@
+"""The Log on disk: append, lock, replay and index."""

@@ -1,0 +1,70 @@
+"""Fixtures that every test may use."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+BIN = Path(sys.executable).parent
+
+
+class Reins:
+    """The installed command, run in a scratch folder with a scratch home and no keys."""
+
+    def __init__(self, folder):
+        self.cwd = folder / "work"
+        self.cwd.mkdir()
+        (folder / "home").mkdir()
+        measuring = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "LANG": "C.UTF-8", **measuring}
+
+    def start(self, *args, env=None, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        options = {"cwd": self.cwd, **streams, **options}
+        command = [BIN / "reins", *map(str, args)]
+        return subprocess.Popen(command, env=self.env | (env or {}), text=True, **options)
+
+    def __call__(self, *args, exit=0, input="", timeout=120, **options):
+        with self.start(*args, stdin=subprocess.PIPE, **options) as process:
+            try:
+                stdout, stderr = process.communicate(input, timeout)
+            finally:
+                process.kill()
+        assert exit is None or process.returncode == exit, f"exit {process.returncode}\n{stdout}\n{stderr}"
+        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--json", **options).stdout)
+
+    def write(self, name, text):
+        path = self.cwd / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def lines(self, name):
+        """The rows of a JSONL file in the only run folder."""
+        [path] = self.cwd.glob(f".reins/*/{name}")
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+
+    def records(self, kind):
+        return [record for record in self.lines("log.jsonl") if record["type"] == kind]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_vendor_cli_on_path():
+    """No test may reach a CLI, and with it a login, that happens to be on this machine."""
+    names = ("claude", "codex", "gemini", "grok")
+    folders = os.environ["PATH"].split(os.pathsep)
+    clean = [folder for folder in folders if not any(Path(folder, name).exists() for name in names)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.pathsep.join([str(BIN), *clean]))
+        yield
+
+
+@pytest.fixture
+def reins(tmp_path):
+    return Reins(tmp_path)
