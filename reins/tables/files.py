@@ -1,0 +1,92 @@
+"""From what was typed after --input to the files that it means, each with its format."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from reins.errors import ReinsError
+
+FORMATS = ("csv", "tsv", "json", "jsonl", "xlsx", "ods", "parquet", "lines", "text")
+_BY_SUFFIX = {f".{name}": name for name in FORMATS[:-2]} | {
+    ".tab": "tsv",
+    ".ndjson": "jsonl",
+    ".xlsm": "xlsx",
+    ".xlsb": "xlsx",
+    ".xls": "xlsx",
+    ".list": "lines",
+}
+_WILD = re.compile(r"[*?[]")
+_LITTER = re.compile(r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__pycache__|__MACOSX")
+
+
+class File(NamedTuple):
+    path: Path | None  # None is stdin
+    format: str | None  # None is a pipe, which holds JSON or CSV
+    key: str = "stdin"  # if it is read as one document
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "stdin")
+
+
+def find_files(inputs: Sequence[str], format: str | None) -> Iterator[File]:
+    """Every file once, however many of the inputs name it."""
+    if format is not None and format not in FORMATS:
+        raise ReinsError(f"--format {format}: choose from {', '.join(FORMATS)}.")
+    seen = set()
+    for file in _files(inputs):
+        identity = file.path and os.path.realpath(file.path)
+        if identity not in seen:
+            seen.add(identity)
+            yield file._replace(format=format or file.format)
+
+
+def _files(inputs: Sequence[str]) -> Iterator[File]:
+    # The shell turns docs/*.txt into many names, and they get the keys that docs/ would give them.
+    documents = {path for path in map(Path, inputs) if _format(path) == "text" and path.is_file()}
+    parent = os.path.commonpath([os.path.abspath(path.parent) for path in documents] or ["/"])  # noqa: PTH100
+    for typed in inputs:
+        path = Path(typed).expanduser()
+        if typed == "-":
+            yield File(None, None)
+        elif path.is_dir():
+            yield from _found(_walk(path), path, f"{typed}: this folder has no files.")
+        elif path.is_file():
+            is_list = path.suffix.lower() == ".txt" and len(documents) <= 1
+            key = os.path.relpath(path, parent) if path in documents else path.name
+            yield File(path, "lines" if is_list else _format(path), key)
+        elif path.exists():
+            yield File(path, _BY_SUFFIX.get(path.suffix.lower()), path.name)
+        elif _WILD.search(typed):
+            root = Path(*takewhile(lambda part: not _WILD.search(part), path.parts))
+            matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207 (may be absolute)
+            files = (match for match in matches if match.is_file() and not _LITTER.fullmatch(match.name))
+            yield from _found(files, root, f"{typed}: no file matches this pattern.")
+        else:
+            raise ReinsError(f"{typed}: there is no such file or folder in {Path.cwd()}. Check the path.")
+
+
+def _found(paths: Iterator[Path], root: Path, nothing: str) -> Iterator[File]:
+    path = None
+    for path in paths:
+        yield File(path, _format(path), "/".join(path.parts[len(root.parts) :]))
+    if path is None:
+        raise ReinsError(f"{nothing} Check the path.")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if _LITTER.fullmatch(path.name):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _walk(path)
+
+
+def _format(path: Path) -> str:
+    return _BY_SUFFIX.get(path.suffix.lower(), "text")

@@ -1,0 +1,78 @@
+"""How to read inputs, and the limits on what is read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from reins.core.codec import dumps, loads
+from reins.errors import ReinsError
+
+MAX_CHARACTERS = 20_000_000
+MAX_DEPTH = 100
+
+Rows = Iterator[tuple[str, Any]]  # each row with its place, such as "docs.csv line 7"
+
+
+class Reading(Struct, frozen=True):
+    key_column: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    columns: Sequence[str] = ()  # --col: letters or names, which feed the quest's columns in order
+    mapping: Mapping[str, str] = {}  # --map: the quest's column, then the file's
+    format: str | None = None
+    header: bool = True
+
+
+def parse_mapping(pairs: Sequence[str]) -> dict[str, str]:
+    """The values of --map, as `Reading.mapping`."""
+    mapping = {}
+    for pair in pairs:
+        name, _, column = pair.partition("=")
+        if not name.strip() or not column.strip():
+            raise ReinsError(
+                f"--map {pair}: write the quest's column, then the file's, as in --map text=Body"
+            )
+        mapping[name.strip()] = column
+    return mapping
+
+
+def too_large(place: str) -> ReinsError:
+    return ReinsError(f"{place}: an item may hold {MAX_CHARACTERS:,} characters. Split this one.")
+
+
+def too_deep(place: str) -> ReinsError:
+    return ReinsError(f"{place}: an item may nest {MAX_DEPTH} levels deep. Flatten this one.")
+
+
+def check_limits(values: dict[str, Any], place: str) -> None:
+    size = 0
+    level: Any = values.values()
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for value in level:
+            kind = type(value)
+            if kind is str:
+                size += len(value)
+            elif kind is dict:
+                below += value.values()
+            elif kind is list:
+                below += value
+        if size > MAX_CHARACTERS:
+            raise too_large(place)
+        if not below:
+            return
+        level = below
+    raise too_deep(place)
+
+
+def plain(row: Any, place: str) -> Any:
+    """A row of Python objects as the Log will give it back: dates as ISO text, tuples as lists."""
+    try:
+        return loads(dumps(row))
+    except RecursionError:
+        raise too_deep(place) from None
+    except (TypeError, ValueError) as error:
+        raise ReinsError(
+            f"{place}: an item holds only what JSON can ({error}). Convert that value."
+        ) from None

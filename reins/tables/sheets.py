@@ -1,0 +1,68 @@
+"""Reading spreadsheets: xlsx, ods and xls."""
+
+from collections.abc import Iterator
+from datetime import date, time, timedelta
+from itertools import islice
+from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
+
+from reins.errors import ReinsError
+from reins.tables.columns import Columns
+from reins.tables.grid import TOP, Cells, holds, named_rows
+from reins.tables.reading import Reading, Rows
+
+
+def sheet_rows(file: IO[bytes], name: str, reading: Reading, columns: Columns) -> Rows:
+    try:
+        sheet = _choose(CalamineWorkbook.from_filelike(file), name, reading.sheet, columns.expected)
+    except CalamineError as error:
+        raise ReinsError(
+            f"{name}: this cannot be read as a spreadsheet ({error}). Save it as .xlsx, with no password."
+        ) from None
+    if sheet is not None:
+        yield from named_rows(_grid(sheet), f"{name} sheet {sheet.name!r} row", columns, reading.header)
+
+
+def _choose(
+    book: CalamineWorkbook, name: str, wanted: str | None, expected: set[str]
+) -> CalamineSheet | None:
+    titles = book.sheet_names
+    if wanted is not None:
+        known = {str(number): title for number, title in enumerate(titles, 1)}
+        known |= {title.strip().casefold(): title for title in titles}
+        if (title := known.get(wanted.strip().casefold())) is None:
+            raise ReinsError(f"{name}: there is no sheet {wanted!r}. Choose from {titles}.")
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+    visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in visible]
+    filled = [sheet for sheet in sheets if sheet.start]
+    fitting = [s for s in filled if any(holds(cells, expected) for _, cells in islice(_grid(s), TOP))]
+    if len(fitting) > 1:
+        raise ReinsError(
+            f"{name}: the sheets {', '.join(repr(sheet.name) for sheet in fitting)} all have the quest's columns. "
+            "Choose one with --sheet NAME."
+        )
+    return next(iter(fitting or filled), None)
+
+
+def _grid(sheet: CalamineSheet) -> Iterator[tuple[int, Cells]]:
+    """Rows and columns keep the numbers and letters that they have on screen."""
+    if sheet.end is None:
+        return
+    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        margin = [""] * (sheet.end[1] + 1 - len(cells))
+        yield number, margin + [cell if type(cell) is str else _value(cell) for cell in cells]
+
+
+def _value(cell: Any) -> Any:
+    match cell:
+        case float() if cell.is_integer() and abs(cell) <= 2**63:
+            return int(cell)
+        case date() | time():
+            return cell.isoformat()
+        case timedelta():
+            return str(cell)
+        case CellError():
+            return cell.value
+    return cell
