@@ -44,6 +44,7 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     max_cost: Dollars | None = None
     until: float | None = None  # seconds since the epoch
     patience: Annotated[float, Meta(ge=0)] = 0.0  # seconds
+    rule_timeout: Positive = 60.0  # seconds
     keep_going: bool = False
     on_end: str | None = None
     engine: str = "local"

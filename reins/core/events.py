@@ -9,6 +9,7 @@ from reins.core.generation import Failure
 from reins.core.verdict import Fact, Ground, Outcome, State
 
 FORMAT = 1
+MANUAL = "manual"  # the backend of an attempt that came through `submit`
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False, tag=str.lower):
@@ -112,11 +113,23 @@ class Stop(Record, frozen=True):
 
 
 class Reserve(Record, frozen=True):
-    """A paid or counted call is about to be sent. It stays charged until an attempt settles it."""
+    """A call under a cap is about to be sent. Its worst case counts until an Attempt or Charge settles it."""
 
     at: float
     backend: str
     cost: float
+
+
+class Charge(Record, frozen=True):
+    """A call that gave no attempt its reply: a skeptic's vote, a probe, or one that failed."""
+
+    at: float
+    backend: str
+    cost: float = 0.0
+    reserved: float | None = None  # the cost of the Reserve that this settles
+    tokens_in: int = 0
+    tokens_out: int = 0
+    served: bool = True  # False when the server turned the call away, so that it counts against no cap
 
 
 class Lease(Record, frozen=True):
@@ -173,5 +186,5 @@ class Attempt(Record, frozen=True):
 
 Event = (
     Header | Edit | Scan | Item | Scanned | Settings | Text | Start | Wait | Halt | Stop | Reserve
-    | Lease | Decision | Attempt
+    | Charge | Lease | Decision | Attempt
 )  # fmt: skip

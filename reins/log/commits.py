@@ -1,0 +1,65 @@
+"""Appending from many tasks at once: all who are waiting share one lock, one write and one sync."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from reins.core.events import Event
+from reins.log.lock import POLL
+from reins.log.run import Run
+
+T = TypeVar("T")
+
+
+class Commits:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
+        self._writer: asyncio.Task[None] | None = None
+
+    def commit(self, decide: Callable[[], T]) -> "asyncio.Future[T]":
+        """`decide` runs under the lock, on an up-to-date run, and may append. Its value comes once that is on disk."""
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._waiting.append((decide, future))
+        if not self._writer:
+            self._writer = loop.create_task(self._write_while_wanted())
+        return future
+
+    async def record(self, event: Event) -> None:
+        await self.commit(lambda: self.run.append(event))
+
+    async def drain(self) -> None:
+        if self._writer:
+            await asyncio.shield(self._writer)
+
+    async def _write_while_wanted(self) -> None:
+        while self._waiting:
+            while not self.run.lock.try_acquire():
+                await asyncio.sleep(POLL)
+            batch, self._waiting = self._waiting, []
+            try:
+                values = await self._write([decide for decide, _ in batch])
+            except Exception as error:
+                for _, future in batch:
+                    if not future.cancelled():
+                        future.set_exception(error)
+            else:
+                for (_, future), value in zip(batch, values, strict=True):
+                    if not future.cancelled():
+                        future.set_result(value)
+            finally:
+                self.run.lock.release()
+        self._writer = None
+
+    async def _write(self, decisions: list[Callable[[], Any]]) -> list[Any]:
+        run = self.run
+        start = run.begin()
+        try:
+            return [decide() for decide in decisions]
+        finally:
+            with run.undoing(start):
+                run.write()
+                if run.position > start:
+                    await asyncio.get_running_loop().run_in_executor(None, run.file.sync)
+            run.finish()

@@ -1,0 +1,221 @@
+"""A run: a folder whose Log is its only truth, and the only channel between the processes that use it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+from reins.core.events import Attempt, Decision, Event, Item, Scanned, Text
+from reins.core.progress import Progress
+from reins.core.result import Story
+from reins.core.summary import Summary
+from reins.core.verdict import State
+from reins.errors import ReinsError
+from reins.log.file import LogFile, encode, unwritable
+from reins.log.index import Mark
+from reins.log.items import HealingItems
+from reins.log.lock import DaemonLock, WriteLock
+from reins.log.results import Results
+
+E = TypeVar("E", bound=Event)
+
+# The index is saved when it is this far behind, which bounds what the next command has to replay.
+SAVE_RECORDS = 2048
+SAVE_BYTES = 16 << 20
+
+
+class Run:
+    """Reads as of its last `refresh` or write. Use it as a context manager, from one thread."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.position = 0  # the end of the last record that is in the file and applied
+        self._unwritten: list[bytes] = []
+        self._next_offset = 0
+        self._unsaved = 0
+        self._texts: dict[str, Text] = {}
+        with ExitStack() as opened:
+            self.file = LogFile(folder)
+            opened.callback(self.file.close)
+            self.lock = WriteLock(folder, self.file.descriptor)
+            opened.callback(self.lock.close)
+            self.daemon = DaemonLock(folder)
+            opened.callback(self.daemon.close)
+            self._items = HealingItems(self.file, self.lock, folder / "index.sqlite", lambda: self.position)
+            opened.callback(lambda: self._items.index.close())
+            with self.lock:
+                mark = self._items.mark()
+                self.position = self._saved_at = mark.position
+                self.summary = mark.summary or Summary()
+                self._results = Results(self.file, mark.results_size, mark.results_tail)
+                self.refresh()
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    # Reading
+
+    def refresh(self) -> None:
+        """Take in what other processes have appended."""
+        with self.lock:
+            self._catch_up()
+            with suppress(OSError):  # a full or read-only disk must not hide the state of the run
+                self._results.write(self.position)
+            self._save_if_due()
+
+    def running(self) -> bool:
+        with self.lock:
+            return self.daemon.taken()
+
+    def find(self, key: str) -> Progress | None:
+        return self._items.get(key)
+
+    def progress(self, key: str) -> Progress:
+        if not (progress := self._items.get(key)):
+            self.verify_index()
+            if not (progress := self._items.get(key)):
+                raise ReinsError(f"{self.folder} has no item with the key {key!r}.")
+        return progress
+
+    def open_items(self, after: int = 0, page: int = 256) -> Iterator[Progress]:
+        """The items that are TODO, in the order in which they were scanned."""
+        return self._items.pages(after, page, only_open=True)
+
+    def verify_index(self) -> None:
+        self._items.verify(self.summary.total)
+
+    def read(self, offset: int, kind: type[E]) -> E:
+        event = self.file.read(offset)
+        if not isinstance(event, kind):
+            raise self.file.damaged(offset, f"it should be a record of the type {kind.__name__.lower()}")
+        return event
+
+    def events(self) -> Iterator[Event]:
+        return (event for _, event in self.file.events(0, self.position))
+
+    def story(self, progress: Progress) -> Story:
+        attempts = tuple([self.read(at, Attempt) for at in progress.attempts if at < self.position])
+        decision = self.read(progress.decision, Decision) if progress.decision else None
+        if len(self._texts) < len(self.summary.texts):
+            self._texts = {name: self.read(at, Text) for name, at in self.summary.texts.items()}
+        return Story(self.read(progress.offset, Item), attempts, decision, self._texts)
+
+    def stories(self, states: Iterable[State] = State) -> Iterator[Story]:
+        """In the order in which the items were scanned."""
+        wanted = set(states)
+        self.verify_index()
+        for progress in self._items.pages(0, 1024, only_open=False):
+            if progress.state in wanted or progress.seen >= self.position:
+                story = self.story(progress)
+                if progress.seen < self.position or story.result.state in wanted:
+                    yield story
+
+    # Writing
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock, up to date. What is appended inside is on disk when the block ends."""
+        with self.lock:
+            start = self.begin()
+            try:
+                yield
+            finally:
+                with self.undoing(start):
+                    self.write()
+                    self.file.sync()
+                self.finish()
+
+    def record(self, *events: Event) -> None:
+        with self.writing():
+            for event in events:
+                self.append(event)
+
+    def record_lines(self, blocks: Iterable[bytes]) -> None:
+        """Append records that are already encoded, without holding them all in memory."""
+        with self.lock:
+            with self.undoing(self.begin()):
+                for block in blocks:
+                    self.file.append(block)
+                self.file.sync()
+            self.refresh()
+
+    def begin(self) -> int:
+        """The first part of `writing`, for a caller that holds the lock and syncs in its own way."""
+        self._catch_up()
+        if self.file.size > self.position:
+            self.file.cut(self.position)
+        self._next_offset = self.position
+        return self.position
+
+    def append(self, event: Event) -> None:
+        line = encode(event)
+        self._apply(event, self._next_offset)
+        self._unwritten.append(line)
+        self._next_offset += len(line)
+
+    def write(self) -> None:
+        self.file.append(b"".join(self._unwritten))
+        self._unwritten.clear()
+        self.position = self._next_offset
+
+    @contextmanager
+    def undoing(self, start: int) -> Iterator[None]:
+        try:
+            yield
+        except ReinsError:
+            self.file.take_back(start)
+            raise
+
+    def finish(self) -> None:
+        """Bring the derived files up to what has been synced."""
+        try:
+            self._results.write(self.position)
+        except OSError as error:
+            raise unwritable(self._results.path, error) from error
+        self._save_if_due()
+
+    def save_index(self) -> None:
+        with self.lock:
+            self._catch_up()
+            self._save()
+
+    def _catch_up(self) -> None:
+        if self.file.failure:  # this process has applied records that never reached the disk
+            raise self.file.failure
+        size = self.file.size
+        if size == self.position:
+            return
+        if size < self.position:
+            raise self.file.damaged(size, "the records that were here are gone")
+        self.file.sync()  # a writer may have been killed between its append and its sync
+        for count, (offset, line) in enumerate(self.file.lines(self.position, size), 1):
+            self._apply(self.file.parse(line, offset), offset)
+            self.position = offset + len(line)
+            if count % SAVE_RECORDS == 0:
+                self._items.spill()
+                with suppress(OSError):
+                    self._results.write(self.position, last=False)
+        self._save_if_due()
+
+    def _apply(self, event: Event, offset: int) -> None:
+        self._items.apply(event, offset)
+        self.summary.apply(event, offset)
+        # Only the index lists items, so new ones must reach it at once.
+        self._unsaved += SAVE_RECORDS if isinstance(event, Scanned) else 1
+        if isinstance(event, Attempt) and event.locks:
+            self._results.owe(event)
+
+    def _save_if_due(self) -> None:
+        if self._unsaved >= SAVE_RECORDS or self.position - self._saved_at >= SAVE_BYTES:
+            self._save()
+
+    def _save(self) -> None:
+        with suppress(OSError):
+            self._results.write(self.position, durably=True)
+        checksum = self.file.before(self.position)
+        self._items.save(Mark(self.position, checksum, self.summary, self._results.size, self._results.tail))
+        self._unsaved, self._saved_at = 0, self.position
