@@ -1,0 +1,77 @@
+"""Run a program in a process group that ends with the call, however the call or this process ends."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+GRACE = 2  # seconds between TERM and KILL
+
+# A process that is killed outright cannot clean up, so each group holds a watcher. It waits on a pipe whose
+# other end only this process has, and which the kernel therefore closes when this process dies.
+_WATCHED = f"""
+scratch=$1; shift
+exec 3<&0 <"$scratch/stdin"
+(
+    trap '' TERM
+    read -r _ <&3
+    kill -s TERM 0
+    command -p sleep {GRACE}
+    command -p rm -rf "$scratch"
+    kill -s KILL 0
+) >/dev/null 2>&1 &
+exec "$@" 3<&-
+"""
+
+
+class Finished(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+async def run(argv: Sequence[str], env: Mapping[str, str], stdin: bytes, scratch: Path) -> Finished:
+    """Run `argv` in an empty folder under `scratch`, with nothing of this process's but `env`.
+
+    `scratch` must be a temporary folder: it is deleted if this process dies during the call.
+    """
+    (scratch / "stdin").write_bytes(stdin)
+    (scratch / "empty").mkdir(exist_ok=True)
+    watched, held = os.pipe()
+    # The streams are files: a pipe can fill up, and a stray grandchild can hold it open for ever.
+    with open(watched, "rb"), open(held, "wb"), TemporaryFile() as stdout, TemporaryFile() as stderr:
+        process = await asyncio.create_subprocess_exec(
+            *("/bin/sh", "-c", _WATCHED, "reins", scratch, *argv),
+            stdin=watched,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=scratch / "empty",
+            env=dict(env),
+            start_new_session=True,
+        )
+        try:
+            status = await process.wait()
+        finally:
+            await _end_group(process)
+        stdout.seek(0)
+        stderr.seek(0)
+        return Finished(status, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
+
+
+async def _end_group(leader: asyncio.subprocess.Process) -> None:
+    try:
+        _signal(leader.pid, signal.SIGTERM)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(leader.wait(), GRACE)
+    finally:
+        _signal(leader.pid, signal.SIGKILL)
+    await leader.wait()
+
+
+def _signal(group: int, number: signal.Signals) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS gives the latter for a group of zombies
+        os.killpg(group, number)
