@@ -26,8 +26,18 @@ class Backend(ABC):
     first_concurrency: ClassVar[int] = 8
     most_concurrency: ClassVar[int] = 512
     one_model_at_a_time: ClassVar[bool] = False  # tiers on the same server take turns
+    asks_server_for_model: ClassVar[bool] = False  # given a base_url and no model, `check` picks one
+
+    @classmethod
+    def resolve(cls, tier: Tier) -> Tier:
+        """The tier as it will be recorded: add what the environment says, but never a key.
+
+        Raise ValueError if it can never work.
+        """
+        return tier
 
     def __init__(self, tier: Tier, base_url: str | None = None) -> None:
+        self.tier = tier
         self.model = tier.model
         self.base_url = base_url
         self.options: Any = convert(tier.options, self.options_type, strict=False)

@@ -1,0 +1,65 @@
+"""The only way in to a backend: under a deadline, with one kind of error, and with its keys blanked out."""
+
+import asyncio
+import re
+
+from msgspec.structs import replace
+
+from reins.backend.base import Backend
+from reins.core.generation import Failure, GenerationError, Reply, Request
+
+BLANK = "[key]"
+LONGEST_ERROR = 1000
+SHORTEST_KEY = 8  # anything shorter is a placeholder like EMPTY, and blanking it would damage replies
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+async def call(backend: Backend, request: Request, timeout: float) -> Reply:
+    """One call. Raises GenerationError and nothing else."""
+    if not (request.system.isascii() and request.prompt.isascii()):
+        request = replace(request, system=_encodable(request.system), prompt=_encodable(request.prompt))
+    deadline = asyncio.timeout(timeout)
+    try:
+        async with deadline:
+            reply = await backend.generate(request)
+        text = _blanked(reply.text, backend)
+    except Exception as error:
+        if deadline.expired():
+            late = f"no reply within {timeout:g} s. If the model is just slow, raise the timeout option."
+            raise GenerationError(Failure.TRANSIENT, late, charged=True) from None
+        raise _presentable(error, backend) from None
+    return reply if text is reply.text else replace(reply, text=text)
+
+
+async def check(backend: Backend) -> list[str]:
+    """Get a backend ready, and return what the user should know. Raises GenerationError and nothing else.
+
+    There is no deadline here, since a check may have a model to download.
+    """
+    try:
+        return [_blanked(note, backend) for note in await backend.check()]
+    except Exception as error:
+        raise _presentable(error, backend) from None
+
+
+def _encodable(text: str) -> str:
+    """No tokenizer can take a lone surrogate, so the model sees U+FFFD. The Log keeps the original."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def _blanked(text: str, backend: Backend) -> str:
+    for secret in backend.secrets():
+        if len(secret) >= SHORTEST_KEY:
+            text = text.replace(secret, BLANK)
+    return text
+
+
+def _presentable(error: Exception, backend: Backend) -> GenerationError:
+    if not isinstance(error, GenerationError):
+        error = GenerationError(Failure.TRANSIENT, f"{type(error).__name__}: {error}", charged=True)
+    # Blank first: shortening could leave half a key, which would no longer be found.
+    message = " ".join(_blanked(error.message, backend).split())
+    if len(message) > LONGEST_ERROR:
+        message = f"{message[: LONGEST_ERROR // 2]} … {message[-LONGEST_ERROR // 2 :]}"
+    return GenerationError(error.failure, message, error.retry_after, error.charged)
