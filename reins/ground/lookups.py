@@ -6,6 +6,8 @@ take them from the item. The id is then the same wherever the Log is audited.
 
 import shlex
 
+from msgspec import field
+
 from reins.core.verdict import Lookup
 
 
@@ -48,7 +50,7 @@ class Command(Lookup, frozen=True, omit_defaults=True):
     """
 
     argv: tuple[str, ...]
-    files: dict[str, str] = {}  # name to text, written over the copy of `folder`
+    files: dict[str, str] = field(default_factory=dict)  # name to text, written over the copy of `folder`
     folder: str | None = None  # copied to the scratch folder, less hidden files, keys and run folders
     stdin: str = ""
     python: str | None = None  # the interpreter that `python` means, if not the one running reins

@@ -1,0 +1,29 @@
+"""Reads a file that a model named, inside the folder that the quest named."""
+
+import os
+from pathlib import Path
+
+from reins.errors import ReinsError
+from reins.ground.findings import RefutedError, UncheckedError
+from reins.ground.scratch import is_source
+
+MAX_FILE_MB = 2
+
+
+def read_inside(folder: Path, name: str) -> str:
+    if not folder.is_dir():
+        raise ReinsError(f"The quest looks up files in {folder}, which is not a folder.")
+    folder = folder.resolve()
+    try:
+        path = Path(os.path.realpath(folder / name, strict=True))
+        found = is_source(path, folder) and path.is_file()
+    except (OSError, ValueError):
+        found = False
+    if not found:  # one message, which tells a model nothing about what lies outside
+        raise RefutedError("no such file in the folder")
+    try:
+        if path.stat().st_size > MAX_FILE_MB << 20:
+            raise UncheckedError(f"the file is over {MAX_FILE_MB} MB")
+        return path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UncheckedError("the file cannot be read as UTF-8 text") from error

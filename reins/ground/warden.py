@@ -1,0 +1,173 @@
+"""The process that stands over a sandboxed command: it lays out the scratch folder and holds the limits.
+
+It is run as `python -I -S -c`, so it has the standard library only, and it imports little because
+every command pays for that. Standard input is a marshalled job followed by the scratch files. Standard
+output is one marshalled report, which is all that the host ever reads of what the command did.
+
+On Linux it is process 1 of the sandbox: the command cannot kill it, and nothing outlives it.
+"""
+
+# pathlib is slow to import.
+# ruff: noqa: PTH103, PTH108, PTH120, PTH123, PTH208
+
+import marshal
+import os
+import resource
+import signal
+import sys
+import time
+
+LINUX = sys.platform == "linux"
+MB = 1 << 20
+SAMPLE_EVERY = 0.05
+PR_SET_DUMPABLE = 4
+
+
+class Job:
+    argv: list[bytes]
+    env: dict[str, str]
+    stdin: bytes
+    folders: list[str]  # all that can be written; the first is the scratch folder
+    seconds: float
+    memory_mb: int
+    processes: int
+    disk_mb: int
+    output_kb: int
+
+
+def main() -> None:
+    job = Job()
+    vars(job).update(marshal.load(sys.stdin.buffer))
+    if LINUX:
+        import ctypes
+
+        # The command runs as the same user, and could otherwise trace us or write our report.
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    else:  # nothing else would end the command when we are told to stop
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.chdir(job.folders[0])
+    while entry := marshal.load(sys.stdin.buffer):
+        name, mode, data = entry
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(data)
+    streams = [nameless(job.stdin), nameless(b""), nameless(b"")]
+    copied = disk_used(job.folders)
+    child = start(job, streams)
+    try:
+        status, breach = watch(job, child, streams, copied)
+    finally:
+        if not LINUX:
+            os.system(f"kill -KILL -- -{child} 2>/dev/null")
+    output = [os.pread(stream, job.output_kb * 1024, 0) for stream in streams[1:]]
+    marshal.dump((status, breach, *output), sys.stdout.buffer)
+
+
+def nameless(data: bytes) -> int:
+    """A file that has no name for the command to swap for a link or a pipe."""
+    descriptor = os.open(".stream", os.O_RDWR | os.O_CREAT | os.O_EXCL)
+    os.unlink(".stream")
+    os.pwrite(descriptor, data, 0)
+    return descriptor
+
+
+def start(job: Job, streams: list[int]) -> int:
+    if child := os.fork():
+        return child
+    try:
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        os.setsid()
+        os.nice(5)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and that is inherited
+            signal.signal(number, signal.SIG_DFL)
+        # The kernel's limits stop what is too quick for `watch`. They lie above the job's, so that
+        # `watch` sees the breach and can name it.
+        ceilings = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: 2 * job.disk_mb * MB}
+        if LINUX:
+            ceilings[resource.RLIMIT_DATA] = 2 * job.memory_mb * MB
+            ceilings[resource.RLIMIT_NPROC] = job.processes + 8
+        for kind, ceiling in ceilings.items():
+            hard = resource.getrlimit(kind)[1]
+            lowest = ceiling if hard == resource.RLIM_INFINITY else min(ceiling, hard)
+            resource.setrlimit(kind, (lowest, lowest))
+        if LINUX:
+            # If the machine runs short of memory, the kernel is to end the command, not the daemon.
+            job.argv = [
+                b"/bin/sh",
+                b"-c",
+                b'echo 1000 >/proc/self/oom_score_adj; exec "$@"',
+                b"sh",
+                *job.argv,
+            ]
+        os.execvpe(job.argv[0], job.argv, job.env)
+    except OSError as error:
+        os.write(2, f"{error}\n".encode())
+    finally:
+        os._exit(126)
+
+
+def watch(job: Job, child: int, streams: list[int], copied: int) -> tuple[int, str]:
+    """Waits for the command's end or its first breach. Gives its exit status and the breach, if any."""
+    parent, idle, sampled = os.getppid(), 0.0, time.monotonic()
+    while True:
+        ended, status, usage = os.wait4(-1, os.WNOHANG)
+        if ended != child and time.monotonic() - sampled < SAMPLE_EVERY:
+            time.sleep(0 if ended else 0.002)
+            continue
+        tasks, memory, cpu, runnable = census() if LINUX else census_by_ps(child)
+        memory = max(memory, usage.ru_maxrss * (1024 if LINUX else 1) if ended else 0)
+        # Time spent waiting for a core is not counted, so a busy machine fails no answer.
+        now = time.monotonic()
+        idle += 0 if runnable else min(now - sampled, 2 * SAMPLE_EVERY)
+        sampled = now
+        printed = sum(os.fstat(stream).st_size for stream in streams[1:])
+        limits = {
+            f"printed more than {job.output_kb} KB": printed > job.output_kb * 1024,
+            f"wrote more than {job.disk_mb} MB": disk_used(job.folders) - copied > job.disk_mb * MB,
+            f"ran more than {job.processes} processes and threads": tasks > job.processes,
+            f"used more than {job.memory_mb} MB of memory": memory > job.memory_mb * MB,
+            f"ran for more than {job.seconds:g} s": cpu + idle > job.seconds,
+        }
+        breach = next((text for text, breached in limits.items() if breached), "")
+        if ended == child or breach or os.getppid() != parent:
+            return os.waitstatus_to_exitcode(status) if ended == child else -signal.SIGKILL.value, breach
+
+
+def census() -> tuple[int, int, float, bool]:
+    """The sandbox's threads, bytes of memory and seconds of CPU, and whether any of it wants a core."""
+    tasks = pages = 0
+    ticks, runnable = 0, False
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                stat = file.read().rpartition(b")")[2].split()
+        except OSError:  # it has just ended
+            continue
+        ticks += int(stat[13]) + int(stat[14])  # of the children that it has waited for
+        if int(pid) != os.getpid():
+            ticks += int(stat[11]) + int(stat[12])
+            tasks += int(stat[17])
+            pages += int(stat[21])
+            runnable |= stat[0] == b"R"
+    return tasks, pages * resource.getpagesize(), ticks / os.sysconf("SC_CLK_TCK"), runnable
+
+
+def census_by_ps(group: int) -> tuple[int, int, float, bool]:
+    """Without /proc, the command is its process group, and all of its time counts."""
+    with os.popen("/bin/ps -A -o pgid= -o rss=") as listing:
+        sizes = [int(size) for owner, size in map(str.split, listing) if int(owner) == group]
+    return len(sizes), sum(sizes) * 1024, 0.0, False
+
+
+def disk_used(folders: list[str]) -> int:
+    if LINUX:  # each folder is a file system of its own, in which an empty file takes memory too
+        systems = map(os.statvfs, folders)
+        return sum((s.f_blocks - s.f_bfree) * s.f_frsize + (s.f_files - s.f_ffree) * 1024 for s in systems)
+    with os.popen("/usr/bin/du -sk .. 2>/dev/null") as listing:
+        return int(listing.read().split()[0]) * 1024
+
+
+if __name__ == "__main__":
+    main()
