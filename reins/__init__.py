@@ -1,1 +1,49 @@
-"""The API for quest authors."""
+"""The API for quest authors.
+
+Names load on first use, because every command imports this package and most need no quest.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reins.core.result import Result as Result
+    from reins.core.result import Story as Story
+    from reins.core.verdict import Fact as Fact
+    from reins.core.verdict import Finding as Finding
+    from reins.core.verdict import Ground as Ground
+    from reins.core.verdict import State as State
+    from reins.errors import ReinsError as ReinsError
+    from reins.gate.answer import Code as Code
+    from reins.gate.case import Case as Case
+    from reins.gate.placeholders import is_placeholder as is_placeholder
+    from reins.gate.quest import Quest as Quest
+    from reins.gate.text import contains as contains
+    from reins.gate.text import missing as missing
+    from reins.gate.text import normalise as normalise
+    from reins.ground.lookups import Command as Command
+    from reins.ground.lookups import File as File
+    from reins.ground.lookups import Mx as Mx
+    from reins.ground.lookups import Page as Page
+else:
+    _NAMES = {
+        "core.result": ("Result", "Story"),
+        "core.verdict": ("Fact", "Finding", "Ground", "State"),
+        "errors": ("ReinsError",),
+        "gate.answer": ("Code",),
+        "gate.case": ("Case",),
+        "gate.placeholders": ("is_placeholder",),
+        "gate.quest": ("Quest",),
+        "gate.text": ("contains", "missing", "normalise"),
+        "ground.lookups": ("Command", "File", "Mx", "Page"),
+    }
+    __all__ = sorted(name for names in _NAMES.values() for name in names)
+
+    def __getattr__(name):
+        for module, names in _NAMES.items():
+            if name in names:
+                return getattr(import_module(f"reins.{module}"), name)
+        raise AttributeError(f"module 'reins' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

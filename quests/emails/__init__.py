@@ -1,0 +1,1 @@
+"""The contact email in each document."""

@@ -1,0 +1,73 @@
+"""What a rule is given to look at."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from reins.core.verdict import Finding, Ground, Lookup
+from reins.gate.data import plain
+
+A = TypeVar("A")
+
+
+class Unsettled(BaseException):
+    """Leaves a rule that asked for a ground which is not confirmed. Not an Exception, so rules let it by."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """An item with a right answer. A `shown` one is a worked example in the manual."""
+
+    item: Mapping[str, Any]
+    answer: Any
+    grounds: Mapping[str, Any] = field(default_factory=dict)
+    shown: bool = True
+
+
+@dataclass(slots=True)
+class Case(Generic[A]):
+    """An item and the answer to it. `grounds` are those that this rule `needs`, in order and all confirmed."""
+
+    item: Mapping[str, Any]
+    answer: A
+    reply: str = ""
+    examples: Sequence[Example] = ()
+    grounds: tuple[Ground, ...] = ()
+    known: Mapping[str, Ground] = field(default_factory=dict, repr=False)
+    unsettled: list[Lookup] = field(default_factory=list, repr=False)
+
+    def ground(self, lookup: Lookup) -> Ground:
+        """The confirmed ground for a lookup. If there is none, the rule ends here and the gate takes over."""
+        return self.confirmed([lookup])[0]
+
+    def confirmed(self, lookups: Sequence[Lookup]) -> tuple[Ground, ...]:
+        grounds = []
+        for lookup in lookups:
+            ground = self.known.get(lookup.id)
+            if ground and ground.finding is Finding.CONFIRMED:
+                grounds.append(ground)
+            else:
+                self.unsettled.append(lookup)
+        if self.unsettled:
+            raise Unsettled
+        return tuple(grounds)
+
+    @property
+    def copies_example(self) -> bool:
+        """Whether the answer is that of a worked example about some other item."""
+        answer = plain(self.answer)
+        return any(
+            example.shown
+            and _agree(answer, plain(example.answer))
+            and any(self.item.get(column) != value for column, value in example.item.items())
+            for example in self.examples
+        )
+
+
+def _agree(answer: Any, example: Any) -> bool:
+    """An example may leave out the fields that have defaults, and code gains a final newline."""
+    if isinstance(answer, dict) and isinstance(example, dict) and example:
+        return all(answer.get(key) == value for key, value in example.items())
+    if isinstance(answer, str) and isinstance(example, str):
+        return answer.strip() == example.strip()
+    return bool(answer == example)

@@ -1,0 +1,63 @@
+"""Answers and facts as plain JSON data, and as text to quote."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from pydantic import BaseModel
+
+from reins.core.codec import dumps
+
+Path = tuple[str | int, ...]
+
+
+def plain(value: Any) -> Any:
+    """A copy that holds only what JSON can, and is the same in every process."""
+    match value:
+        case None | bool() | Decimal():
+            return value
+        case _ if type(value) in (str, int, float):
+            return value
+        case dict():
+            return {str(plain(key)): plain(inner) for key, inner in value.items()}
+        case list() | tuple():
+            return [plain(inner) for inner in value]
+        case set() | frozenset():
+            return sorted(map(plain, value), key=dumps)
+        case BaseModel():
+            return plain(value.model_dump(by_alias=True))
+    return msgspec.to_builtins(value, builtin_types=(Decimal,), str_keys=True, enc_hook=str)
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every value that is not a list or an object, with the way to it."""
+    if isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(inner, (*path, step))
+    else:
+        yield path, value
+
+
+def located(path: Path) -> str:
+    """A place in an answer, as in `people[0].name`."""
+    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return steps.removeprefix(".") or "answer"
+
+
+def as_json(value: Any) -> str:
+    """One line of JSON, spaced as models are used to reading it."""
+    match value:
+        case dict():
+            return "{" + ", ".join(f"{as_json(key)}: {as_json(inner)}" for key, inner in value.items()) + "}"
+        case list():
+            return "[" + ", ".join(map(as_json, value)) + "]"
+    return dumps(value).decode()
+
+
+def clipped(text: str, limit: int) -> str:
+    """Both ends are kept, since a traceback has its point at the end."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} [... {len(text) - 2 * half} characters ...] {text[-half:]}"

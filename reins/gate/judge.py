@@ -1,0 +1,168 @@
+"""The gate. PASS is what is left when every rule has run and none has fired."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reins.core.verdict import Fact, Finding, Ground, Lookup, Needs, Outcome, Verdict
+from reins.gate.answer import MisshapenError
+from reins.gate.case import Case, Unsettled
+from reins.gate.decode import UndecodableError
+from reins.gate.feedback import feedback_for
+from reins.gate.graph import Graph
+from reins.gate.quest import Quest
+from reins.gate.rule import ANSWER_SHAPE, REPLY_FORMAT, Facts, Level, Rule
+
+_PASSED = feedback_for(Outcome.PASS, None, ())
+
+
+def screen(quest: Quest, item: Mapping[str, Any]) -> Verdict | None:
+    """The verdict on an item that no model should be asked about."""
+    for rule in quest.screens:
+        assert rule.check
+        if facts := rule.signed(rule.check(item)):
+            return _verdict(Outcome.SKIP if rule.level is Level.SKIP else Outcome.BLOCK, rule, facts)
+    return None
+
+
+def judge(
+    quest: Quest, item: Mapping[str, Any], reply: str, grounds: Mapping[str, Ground]
+) -> Verdict | Needs:
+    """The verdict on a reply, or the lookups that it waits for. Grounds are keyed by their lookup's id."""
+    try:
+        data = quest.decoder(reply) if quest.decoder else quest.form.find(reply)
+    except UndecodableError as error:
+        data = error.fact
+    if isinstance(data, Fact):
+        return _refusal(REPLY_FORMAT, data)
+    try:
+        typed, answer = quest.form.check(data)
+    except MisshapenError as error:
+        return _refusal(ANSWER_SHAPE, error.facts)
+
+    hearing = _Hearing(quest.graph, Case(item, typed, reply, quest.examples))
+    needs = hearing.hear(quest.graph.machine, grounds)
+    if needs is None and hearing.clean:
+        needs = hearing.hear(quest.graph.skeptics, grounds)
+    return needs or hearing.verdict(answer)
+
+
+class _Hearing:
+    """One judgement, in stages: each runs the rules whose grounds the stages before it have asked for.
+
+    A ground counts only from the stage that asks for it, even when the caller had it all along. So a
+    replay that is handed every recorded ground at once gives the verdict that was first given.
+    """
+
+    def __init__(self, graph: Graph, case: Case[Any]) -> None:
+        self.graph = graph
+        self.case = case
+        self.known: dict[str, Ground] = {}
+        self.failed: dict[str, tuple[Fact, ...]] = {}
+        self.doubted: dict[str, tuple[Fact, ...]] = {}
+        self.unchecked: dict[str, tuple[Fact, ...]] = {}
+        case.known = self.known
+
+    @property
+    def clean(self) -> bool:
+        return not (self.failed or self.doubted or self.unchecked)
+
+    def hear(self, rules: Sequence[Rule], grounds: Mapping[str, Ground]) -> Needs | None:
+        while rules:
+            waiting = {rule: lookups for rule in rules if (lookups := self._run(rule))}
+            rules = self._worth_waiting_for(list(waiting)) if waiting else ()
+            wanted = {lookup.id: lookup for rule in rules for lookup in waiting[rule]}
+            if absent := tuple(lookup for name, lookup in wanted.items() if name not in grounds):
+                return Needs(absent)
+            for name in wanted:
+                self.known[name] = grounds[name]
+        return None
+
+    def _run(self, rule: Rule) -> list[Lookup] | None:
+        """Notes what the rule finds, or returns the lookups without which it cannot say."""
+        case = self.case
+        assert rule.check
+        facts: tuple[Fact, ...] = ()
+        try:
+            case.grounds = case.confirmed(_lookups(rule, case)) if rule.needs else ()
+            found = rule.check(case)
+            facts = () if found is None else rule.signed(found)
+        except Unsettled:
+            pass
+        if case.unsettled:  # read from the case, in case the rule swallowed the exception
+            lookups, case.unsettled = case.unsettled, []
+            return self._settle(rule, lookups)
+        if facts:
+            (self.failed if rule.level is Level.FAIL else self.doubted)[rule.id] = facts
+        return None
+
+    def _settle(self, rule: Rule, lookups: list[Lookup]) -> list[Lookup] | None:
+        """A refuted ground fails the answer, whatever the level of the rule that needed it."""
+        grounds = [self.known[lookup.id] for lookup in lookups if lookup.id in self.known]
+        if refuted := [ground for ground in grounds if ground.finding is Finding.REFUTED]:
+            self.failed[rule.id] = rule.signed(Fact(g.subject, "no error", g.detail) for g in refuted)
+        elif len(grounds) < len(lookups):
+            return [lookup for lookup in lookups if lookup.id not in self.known]
+        else:
+            self.unchecked[rule.id] = rule.signed(Fact(g.subject, "to be checked", g.detail) for g in grounds)
+        return None
+
+    def _worth_waiting_for(self, waiting: list[Rule]) -> list[Rule]:
+        """None once FAIL is certain; and never a superseded rule, unless it may yet supersede another."""
+        removed = self.graph.superseded(self.failed | self.doubted)
+        if self.failed.keys() - removed.keys() - self.graph.may_pardon(waiting):
+            return []
+        in_play = {
+            *self.failed,
+            *self.doubted,
+            *self.unchecked,
+            *(rule.id for rule in waiting),
+        } - removed.keys()
+        return [rule for rule in waiting if rule.id in in_play or in_play.intersection(rule.supersedes)]
+
+    def verdict(self, answer: Any) -> Verdict:
+        if self.clean:
+            return Verdict(Outcome.PASS, _PASSED, answer=answer)
+        fired = self.failed | self.doubted
+        removed = self.graph.superseded(fired)
+        found = fired | self.unchecked
+        ranked = self.graph.ranked(found.keys() - removed.keys())
+        standing = [
+            (outcome, name)
+            for outcome, names in (
+                (Outcome.FAIL, self.failed),
+                (Outcome.UNCHECKED, self.unchecked),
+                (Outcome.REVIEW, self.doubted),
+            )
+            for name in ranked
+            if name in names
+        ]
+        outcome, cause = standing[0]
+        # A model cannot mend an outage, so a FAIL says nothing of grounds that could not be checked.
+        told = fired if outcome is Outcome.FAIL else found
+        facts = tuple(fact for _, name in standing for fact in told.get(name, ()))
+        superseded = {name: by for name, by in removed.items() if name in fired}
+        return _verdict(outcome, self.graph.rules[cause], facts, answer, superseded)
+
+
+def _lookups(rule: Rule, case: Case[Any]) -> list[Lookup]:
+    assert rule.needs
+    needed = rule.needs(case)
+    lookups = [] if needed is None else [needed] if isinstance(needed, Lookup) else list(needed)
+    if not all(isinstance(lookup, Lookup) for lookup in lookups):
+        raise TypeError(f"the rule {rule.id} needs {needed!r}; `needs` returns a lookup, several, or None")
+    return lookups
+
+
+def _refusal(rule: Rule, facts: Facts) -> Verdict:
+    return _verdict(Outcome.FAIL, rule, rule.signed(facts))
+
+
+def _verdict(
+    outcome: Outcome,
+    cause: Rule,
+    facts: tuple[Fact, ...],
+    answer: Any = None,
+    superseded: Mapping[str, str] | None = None,
+) -> Verdict:
+    feedback = feedback_for(outcome, cause.id, facts, superseded)
+    return Verdict(outcome, feedback, cause.id, facts, answer, cause.escalate and outcome is Outcome.FAIL)

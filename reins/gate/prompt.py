@@ -1,0 +1,35 @@
+"""The quest's two layers of a request: the manual, which is constant, and the task."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from reins.gate.quest import Quest
+
+
+def task(quest: Quest, item: Mapping[str, Any]) -> str:
+    if quest.optional_columns:
+        item = {**dict.fromkeys(quest.optional_columns), **item}
+    text = quest.prompt(item)
+    if not isinstance(text, str):
+        raise TypeError(f"the prompt function of {quest.name} returned {text!r}, which is not text")
+    return text
+
+
+def manual(quest: Quest, cause: str | None) -> str:
+    """The coaching comes last, so that every request begins alike and a server's prefix cache hits."""
+    if cause not in quest.manuals:
+        coaching = next((rule.coach for rule in quest.rules if rule.id == cause), "")
+        # A quest that decodes replies itself has its own format, and its own words for it.
+        instruction = "" if quest.decoder else quest.form.instruction()
+        worked = [
+            f"Example task:\n{task(quest, example.item)}\n\nExample reply:\n{reply_of(quest, example.answer)}"
+            for example in quest.examples
+            if example.shown
+        ]
+        quest.manuals[cause] = "\n\n".join(filter(None, [quest.system, instruction, *worked, coaching]))
+    return quest.manuals[cause]
+
+
+def reply_of(quest: Quest, answer: Any) -> str:
+    """An example's answer as a model should write it. With a decoder of its own, the quest gives the reply."""
+    return answer if quest.decoder and isinstance(answer, str) else quest.form.written(answer)

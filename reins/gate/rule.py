@@ -1,0 +1,65 @@
+"""A rule: one way for an answer to be wrong. It can object, and it cannot approve."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice
+from typing import Any
+
+from reins.core.verdict import Fact, Lookup
+from reins.gate.case import Case
+from reins.gate.data import plain
+
+MAX_FACTS = 50  # from one rule, so that a long list of wrong values cannot swell the Log
+
+Facts = Fact | Iterable[Fact] | None
+Lookups = Lookup | Iterable[Lookup] | None
+
+
+class Level(StrEnum):
+    FAIL = "fail"
+    REVIEW = "review"
+    SKIP = "skip"
+    BLOCK = "block"
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """`check` takes a Case, or an item at the levels that screen. The gate's own rules have none."""
+
+    id: str
+    level: Level
+    description: str = ""
+    check: Callable[[Any], Facts] | None = None
+    coach: str = ""
+    needs: Callable[[Case[Any]], Lookups] | None = None
+    supersedes: tuple[str, ...] = ()
+    attacks: tuple[str, ...] = ()
+    weight: float = 1.0
+    escalate: bool = False
+    skeptic: bool = False  # asked only once every other rule is clean
+
+    def signed(self, found: Facts) -> tuple[Fact, ...]:
+        """What a check returned, as facts under this rule's id. A stray `False` must not read as clean."""
+        if found is None:
+            return ()
+        several = isinstance(found, Iterable) and not isinstance(found, str | bytes | dict)
+        facts: list[Any] = list(islice(found, MAX_FACTS)) if several else [found]  # type: ignore[arg-type]
+        for fact in facts:
+            if not isinstance(fact, Fact):
+                raise TypeError(f"the rule {self.id} gave {fact!r}; a rule returns a Fact, several, or None")
+        return tuple(Fact(str(f.where), plain(f.expected), plain(f.actual), self.id) for f in facts)
+
+
+REPLY_FORMAT = Rule(
+    "reply-format",
+    Level.FAIL,
+    "The reply must hold exactly one answer.",
+    coach="Give exactly one answer, in the form that was asked for, with nothing before or after it.",
+)
+ANSWER_SHAPE = Rule(
+    "answer-shape",
+    Level.FAIL,
+    "The answer must be of the quest's type.",
+    coach="Give every key that was asked for, each with a value of its type.",
+)

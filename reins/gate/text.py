@@ -1,0 +1,136 @@
+"""Whether a value really is in a text: as a whole token, however either was typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+_INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+_LOOKALIKES = str.maketrans("‘’“”‐‑−", "''\"\"---", _INVISIBLE)
+# NFKC on the whole text would turn 10² into 102, so only ligatures and width variants get it.
+_VARIANTS = re.compile(f"[{_INVISIBLE}‘’“”‐‑−\ufb00-\ufb06\uff01-\uffee]+")
+
+_SCRIPTS = (
+    (0x0E00, 0x109F, "unspaced"),  # Thai, Lao, Tibetan, Myanmar
+    (0x1100, 0x11FF, "hangul"),
+    (0x1780, 0x17FF, "unspaced"),  # Khmer
+    (0x3005, 0x309F, "unspaced"),  # Hiragana
+    (0x30A0, 0x30FF, "katakana"),
+    (0x3130, 0x318F, "hangul"),
+    (0x3400, 0x9FFF, "unspaced"),  # Han
+    (0xAC00, 0xD7A3, "hangul"),
+    (0xF900, 0xFAFF, "unspaced"),
+    (0x20000, 0x323AF, "unspaced"),
+)
+_NUMERALS = "〇一二三四五六七八九十百千万萬億亿兆"
+_MAGNITUDES = "十百千万萬億亿兆십백천만억"
+# What Korean writes onto the end of a noun: particles, the copula, the plural, titles, and 하다 or 되다.
+_PARTICLES = (
+    "은|는|이|가|을|를|의|에|서|게|께|한테|와|과|랑|도|만|로|으로|써|부터|까지|마다|보다|처럼|같이|밖에|뿐|조차|"
+    "마저|나|든|란|라|고|며|다|요|야|여|였|었|인|임|일|입니다|예요|지만|들|씨|님|측|쯤|경|께서|대로|만큼|하고|"
+    "했|한다|하는|하여|하며|합니다|습니다|됐|된다|되는|되어|됩니다|으며|던|데|면"
+)
+_BEFORE = 8  # characters of context that decide a boundary
+_AFTER = 12
+
+
+def normalise(text: str) -> str:
+    """One spelling for what reads the same: composed accents, plain quotes and widths, single spaces."""
+    if not text.isascii():
+        text = _VARIANTS.sub(lambda run: unicodedata.normalize("NFKC", run[0].translate(_LOOKALIKES)), text)
+        text = unicodedata.normalize("NFC", text)
+    return " ".join(text.split())
+
+
+def contains(text: str, token: str, *, ignore_case: bool = False) -> bool:
+    """Whether the token is in the text, and not only as part of a longer word, number or address."""
+    token = normalise(token)
+    if not token:
+        return False
+    if ignore_case:
+        return _occurs(_prepared(text, True), token.casefold())
+    if text.isascii() and " " not in token:  # normalising could change nothing that matters
+        return _occurs(text, token)
+    return _occurs(_prepared(text, False), token)
+
+
+def missing(text: str, tokens: Iterable[str], *, ignore_case: bool = False) -> list[str]:
+    """The tokens that the text does not contain, as they were given."""
+    return [token for token in tokens if not contains(text, token, ignore_case=ignore_case)]
+
+
+@lru_cache(maxsize=8)
+def _prepared(text: str, fold: bool) -> str:
+    """Cached, because a gate looks for many values in one document."""
+    return normalise(text).casefold() if fold else normalise(text)
+
+
+def _occurs(text: str, token: str) -> bool:
+    address = " " not in token and ("@" in token or _DOTTED.search(token) is not None)
+    start = text.find(token)
+    while start >= 0:
+        end = start + len(token)
+        before, after = text[max(start - _BEFORE, 0) : start], text[end : end + _AFTER]
+        if _begins(before, token, address) and _ends(token, after, address):
+            return True
+        # Overlapping matches matter in real text; in a long repetitive token they make this quadratic.
+        start = text.find(token, start + 1 + len(token) // 32)
+    return False
+
+
+_DOTTED = re.compile(r"\w\.[^\W\d]{2}")
+_NUMBER_BEFORE = re.compile(r"(?:\d[.,]|(?<![\w.)%])[-.])\Z")
+_NUMBER_AFTER = re.compile(rf"[.,]\d|[{_MAGNITUDES}]")
+_UNIT = re.compile(r"(?:[kmcµμnd]?[glL]|[kmcµμn]m|[kMGT](?:B|Wh?|Hz)|st|nd|rd|th|[ap]m|lbs?|oz|ft|ms|px)\b")
+_ADDRESS_BEFORE = re.compile(r"([^\W_])(?:[.'&]|[_+%-]+)\Z")
+_ADDRESS_AFTER = re.compile(r"(?:[.@]|[_+-]+)([^\W_])")
+# Arabic and Hebrew write "and", "in", "to" and the like onto the front of a word.
+_PROCLITIC = re.compile(r"(?<!\w)(?:[وف]?[بلك]?|ו?ש?[בלמכה]?)\Z")
+
+
+def _begins(before: str, token: str, address: bool) -> bool:
+    if not before or before[-1] == " ":
+        return True
+    if token[0].isdigit() and _NUMBER_BEFORE.search(before):
+        return False
+    if address and (joint := _ADDRESS_BEFORE.search(before)) and _script(joint[1]) == "spaced":
+        return False
+    if "\u05d0" <= token[0] <= "\u06ff" and token[0].isalpha() and before[-1].isalpha():
+        return _PROCLITIC.search(before) is not None
+    return not _joined(before[-1], token[0])
+
+
+def _ends(token: str, after: str, address: bool) -> bool:
+    if not after or after[0] == " ":
+        return True
+    if token[-1].isdigit():
+        if _NUMBER_AFTER.match(after):
+            return False
+        if token[0].isdigit() and _UNIT.match(after):
+            return True
+    if address and (joint := _ADDRESS_AFTER.match(after)) and _script(joint[1]) == "spaced":
+        return False
+    if _script(token[-1]) == _script(after[0]) == "hangul":
+        return re.match(f"(?:{_PARTICLES}){{1,5}}(?![가-힣])", after) is not None
+    return not _joined(token[-1], after[0])
+
+
+def _joined(left: str, right: str) -> bool:
+    """Whether two neighbouring characters belong to one word."""
+    script = _script(left)
+    if script is None:
+        return False
+    if unicodedata.category(right).startswith("M") or (left in _NUMERALS and right in _NUMERALS):
+        return True
+    return script != "unspaced" and script == _script(right)
+
+
+def _script(character: str) -> str | None:
+    """None for a character that is no part of a word."""
+    if character.isascii():
+        return "spaced" if character.isalnum() else None
+    category = unicodedata.category(character)
+    if category[0] not in "LM" and category != "Nd":
+        return None
+    point = ord(character)
+    return next((name for first, last, name in _SCRIPTS if first <= point <= last), "spaced")
