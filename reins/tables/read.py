@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, time
 from typing import IO, Any
 
 from reins.core.events import Item
@@ -26,7 +27,8 @@ def read_items(
             with (
                 file.path.open("rb") if file.path else open(sys.stdin.fileno(), "rb", closefd=False) as stream
             ):
-                for item in _items(_rows(stream, file, reading, wanted), wanted, keys):
+                rows = _rows(stream, file, reading, wanted)
+                for item in _items(rows, wanted, keys, dated=file.format in ("xlsx", "ods")):
                     yield item
     except OSError as error:
         name = error.filename or ", ".join(inputs)
@@ -91,7 +93,7 @@ class _ContentKeys:
         return digest.hex() if count == 1 else f"{digest.hex()}-{count}"
 
 
-def _items(rows: Rows, columns: Columns, content_key: _ContentKeys) -> Iterator[Item]:
+def _items(rows: Rows, columns: Columns, content_key: _ContentKeys, dated: bool = False) -> Iterator[Item]:
     names: tuple[str, ...] | None = None
     for place, row in rows:
         if type(row) is str:
@@ -105,6 +107,9 @@ def _items(rows: Rows, columns: Columns, content_key: _ContentKeys) -> Iterator[
         if (own := tuple(row)) != names:
             names = own
             aliases, column = columns.fit(names, place)
+        dates = tuple(name for name, cell in row.items() if isinstance(cell, date | time)) if dated else ()
+        for name in dates:
+            row[name] = row[name].isoformat()
         check_limits(row, place)
         key = content_key(row) if column is None else key_from(row[column], column, place)
-        yield Item(key, row, place, aliases)
+        yield Item(key, row, place, aliases, dates=dates)

@@ -1,15 +1,16 @@
 """Reading spreadsheets: xlsx, ods and xls."""
 
 from collections.abc import Iterator
-from datetime import date, time, timedelta
+from datetime import timedelta
 from itertools import islice
 from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from reins.errors import ReinsError
-from reins.tables.columns import Columns
+from reins.tables.columns import Columns, letter
 from reins.tables.grid import TOP, Cells, holds, named_rows
+from reins.tables.padding import padded, padded_cells
 from reins.tables.reading import Reading, Rows
 
 
@@ -21,7 +22,10 @@ def sheet_rows(file: IO[bytes], name: str, reading: Reading, columns: Columns) -
             f"{name}: this cannot be read as a spreadsheet ({error}). Save it as .xlsx, with no password."
         ) from None
     if sheet is not None:
-        yield from named_rows(_grid(sheet), f"{name} sheet {sheet.name!r} row", columns, reading.header)
+        grid = _grid(sheet)
+        if patterns := padded_cells(file, sheet.name):
+            grid = _as_shown(grid, patterns)
+        yield from named_rows(grid, f"{name} sheet {sheet.name!r} row", columns, reading.header)
 
 
 def _choose(
@@ -55,12 +59,18 @@ def _grid(sheet: CalamineSheet) -> Iterator[tuple[int, Cells]]:
         yield number, margin + [cell if type(cell) is str else _value(cell) for cell in cells]
 
 
+def _as_shown(grid: Iterator[tuple[int, Cells]], patterns: dict[str, str]) -> Iterator[tuple[int, Cells]]:
+    for number, cells in grid:
+        for index, cell in enumerate(cells):
+            if type(cell) is int and cell >= 0 and (pattern := patterns.get(f"{letter(index)}{number}")):
+                cells[index] = padded(cell, pattern)
+        yield number, cells
+
+
 def _value(cell: Any) -> Any:
     match cell:
         case float() if cell.is_integer() and abs(cell) <= 2**63:
             return int(cell)
-        case date() | time():
-            return cell.isoformat()
         case timedelta():
             return str(cell)
         case CellError():

@@ -1,0 +1,72 @@
+"""reins export"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from reins.cli.options import Dir, Json
+from reins.cli.terminal import show_json, tell
+from reins.core.verdict import State
+from reins.errors import ReinsError
+
+if TYPE_CHECKING:
+    from reins.log.run import Run
+
+Out = Annotated[Path | None, Option("--out", "-o", help="The file to write. Default: JSONL on stdout.")]
+Format = Annotated[
+    str | None,
+    Option("--format", help="jsonl, csv, tsv, xlsx, parquet, json, chat or quest. Default: the extension's."),
+]
+States = Annotated[list[str] | None, Option("--state", help="Only items in this state. Repeat it for more.")]
+
+
+def export(
+    out: Out = None, format: Format = None, state: States = None, dir: Dir = None, json: Json = False
+) -> None:
+    """Write the input's own columns with the results beside them.
+
+    `--format chat` writes the answers that passed as fine-tuning data, and `--format quest` the quest's own files.
+
+    Example: reins export --state PASS --out results.xlsx
+    """
+    from reins.runs.folder import latest_stories, open_run
+    from reins.tables.export import export as write
+
+    states = [_state(name) for names in state or () for name in names.split(",")]
+    with open_run(dir) as run:
+        exporter = None
+        if format == "quest":
+            from reins.runs.binding import quest_of
+
+            exporter = quest_of(run.summary.quest, run.folder).quest.exporter
+        count = write(
+            lambda: latest_stories(run, states or State),
+            out,
+            format,
+            states=states,
+            inputs=_inputs(run),
+            exporter=exporter,
+            tell=tell,
+        )
+    if out and json:
+        show_json({"out": str(out), "items": count})
+    elif out:
+        tell(f"Exported {count:,} item{'s' * (count != 1)} to {out}.")
+
+
+def _inputs(run: "Run") -> list[str]:
+    """A run made by `retry` exports its parent's rows too, so the parent's inputs count."""
+    from reins.runs.folder import holds_run, open_run
+
+    if run.summary.parent and holds_run(folder := run.folder / run.summary.parent):
+        with open_run(folder) as parent:
+            return run.summary.inputs + _inputs(parent)
+    return run.summary.inputs
+
+
+def _state(name: str) -> State:
+    try:
+        return State(name.strip().upper())
+    except ValueError:
+        raise ReinsError(f"--state {name}: choose from {', '.join(State)}.") from None

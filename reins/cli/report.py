@@ -1,0 +1,28 @@
+"""reins report"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from reins.cli.options import Dir, Json
+from reins.cli.terminal import show, show_json
+
+Out = Annotated[Path | None, Option("--out", "-o", help="Default: report.html in the run's folder.")]
+
+
+def report(out: Out = None, dir: Dir = None, json: Json = False) -> None:
+    """Write the run as one HTML page: progress, root causes, tiers, cost, and every item's turns.
+
+    Example: reins report --out report.html
+    """
+    from reins.report.page import write_report
+    from reins.runs.folder import open_run
+
+    with open_run(dir) as run:
+        out = out or run.folder / "report.html"
+        write_report(run, out)
+    if json:
+        show_json({"out": str(out)})
+    else:
+        show(str(out))

@@ -1,0 +1,177 @@
+"""reins review"""
+
+import os
+import shlex
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from reins.cli.options import Dir, Json
+from reins.cli.show import print_chapters
+from reins.cli.terminal import safe, show, show_json, tell
+from reins.errors import ReinsError
+
+if TYPE_CHECKING:
+    from reins.core.events import Decision
+    from reins.core.result import Story
+    from reins.report.review import Queue
+
+Accept = Annotated[list[str] | None, Option("--accept", metavar="KEY", help="Accept this item's answer.")]
+Reject = Annotated[list[str] | None, Option("--reject", metavar="KEY", help="Reject this item's answer.")]
+Correct = Annotated[str | None, Option("--correct", metavar="KEY", help="Give this item the --answer.")]
+Answer = Annotated[
+    str | None, Option("--answer", help="The corrected answer: JSON, or text if the quest's is.")
+]
+Note = Annotated[str, Option("--note", help="A remark to record with the decisions.", show_default=False)]
+All = Annotated[bool, Option("--all", help="Include items that already have a decision.")]
+
+_CHOICES = "[a]ccept  [r]eject  [c]orrect  [s]kip  [t]urns  [q]uit > "
+_GLANCE = 1200  # characters of each input column; [t]urns shows the rest
+
+
+def review(
+    accept: Accept = None,
+    reject: Reject = None,
+    correct: Correct = None,
+    answer: Answer = None,
+    note: Note = "",
+    all: All = False,
+    dir: Dir = None,
+    json: Json = False,
+) -> None:
+    """Decide the items in REVIEW, one by one or by flags. With only --json, list them.
+
+    Decisions are recorded and exported. The state stays REVIEW, since only the gate locks PASS.
+
+    Example: reins review --correct doc-7 --answer '{"email": "kim@acme.com"}'
+    """
+    from reins.report.review import Queue
+    from reins.runs.folder import open_run
+    from reins.tables.export import json_row
+
+    if (correct is None) != (answer is None):
+        raise ReinsError("--correct KEY and --answer go together. Give both.")
+    keys = [*(accept or ()), *(reject or ()), *([] if correct is None else [correct])]
+    if twice := [key for key, count in Counter(keys).items() if count > 1]:
+        raise ReinsError(f"{twice[0]} is named twice. Give each item one decision.")
+    with open_run(dir) as run:
+        queue = Queue(run)
+        if keys:
+            decisions = [queue.decision(key, "accept", note) for key in accept or ()]
+            decisions += [queue.decision(key, "reject", note) for key in reject or ()]
+            decisions += [] if correct is None else [queue.decision(correct, "correct", note, answer or "")]
+            run.record(*decisions)
+            if json:
+                show_json([{"key": each.key, "decision": each.decision} for each in decisions])
+            else:
+                show("\n".join(f"{each.key}: {each.decision}ed" for each in decisions))
+        elif json:
+            show_json([json_row(story) for story in queue.stories(all)])
+        else:
+            _walk(queue, all, note)
+
+
+def _walk(queue: "Queue", decided_too: bool, note: str) -> None:
+    run = queue.run
+    keys = [story.item.key for story in queue.stories(decided_too)]
+    made: Counter[str] = Counter()
+    try:
+        for number, key in enumerate(keys, 1):
+            run.refresh()
+            story = run.story(run.progress(key))
+            if story.decision and not decided_too:
+                made["decided elsewhere"] += 1
+                continue
+            _present(story, f"{number:,} of {len(keys):,}")
+            if decision := _ask(queue, story, note):
+                run.record(decision)
+                made[f"{decision.decision}ed"] += 1
+            print()
+    except (EOFError, KeyboardInterrupt):
+        print()
+    left = len(keys) - made.total()
+    counts = ", ".join(f"{count:,} {what}" for what, count in made.items())
+    waiting = f"{left:,} left in the queue." if left else "Nothing waits for review."
+    tell(f"{counts}. {waiting}" if counts else waiting)
+
+
+def _present(story: "Story", position: str) -> None:
+    from reins.core.verdict import State
+    from reins.report.story import Chapter, decision_of, evidence, input_of
+    from reins.tables.table import as_text, brief
+
+    last, given = story.last, input_of(story)
+    assert last
+    blocks = [(name, brief(text, _GLANCE)) for name, text in given.blocks if text != story.item.key]
+    asked = [("answer", as_text(last.answer)), *evidence(last)]
+    print_chapters(
+        [
+            given._replace(title=f"{story.item.key}  ({position})", blocks=blocks),
+            Chapter(f"Needs a person: {last.cause}", f"answered by {last.backend}", State.REVIEW, asked),
+            *([decision_of(story.decision)] if story.decision else []),
+        ]
+    )
+
+
+def _ask(queue: "Queue", story: "Story", note: str) -> "Decision | None":
+    """None skips the item. Quitting raises EOFError, as Ctrl-D does."""
+    from reins.report.story import chapters
+
+    key = story.item.key
+    draft = story.result.last_answer
+    while True:
+        match input(_CHOICES).strip().lower():
+            case "a" | "accept":
+                return queue.decision(key, "accept", note)
+            case "r" | "reject":
+                return queue.decision(key, "reject", note)
+            case "c" | "correct":
+                try:
+                    draft = _edit(draft)
+                    return queue.decision(key, "correct", note, draft)
+                except ReinsError as error:
+                    tell(str(error))
+            case "s" | "skip":
+                return None
+            case "t" | "turns":
+                print_chapters(chapters(story))
+            case "q" | "quit":
+                raise EOFError
+
+
+def _edit(answer: Any) -> str:
+    """The answer as a person rewrites it: on the line, or in their editor if it has several lines."""
+    from reins.tables.table import as_text
+
+    text = safe(as_text(answer))
+    if not sys.stdin.isatty():
+        return input("answer > ")
+    if "\n" in text:
+        return _in_editor(text)
+    import readline
+
+    readline.set_startup_hook(lambda: readline.insert_text(text))
+    try:
+        return input("answer > ")
+    finally:
+        readline.set_startup_hook()
+
+
+def _in_editor(text: str) -> str:
+    import subprocess
+    from tempfile import TemporaryDirectory
+
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with TemporaryDirectory() as folder:
+        draft = Path(folder, "answer.txt")
+        draft.write_text(text, "utf-8")
+        try:
+            subprocess.run([*shlex.split(editor), draft], check=True)
+            return draft.read_text("utf-8")
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            raise ReinsError(
+                f"The editor {editor!r} failed ({error}). Set EDITOR, or use --correct."
+            ) from None

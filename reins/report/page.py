@@ -1,0 +1,72 @@
+"""The report: one HTML page that needs no network and no other file."""
+
+import time
+from base64 import b64encode
+from collections import Counter
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from reins.core.summary import Summary
+from reins.log.run import Run
+from reins.report.packing import BLOCK, packed
+from reins.report.story import MEANINGS, dollars, moment
+from reins.report.timeline import HEIGHT, WIDTH, Timeline
+from reins.tables.output import protect, replacing
+
+
+def write_report(run: Run, out: Path) -> None:
+    protect(out, run.summary.inputs)
+    template, style, script = (
+        files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
+    )
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.filters |= {"n": "{:,}".format, "dollars": dollars, "moment": moment, "duration": _duration}
+    summary, timeline = run.summary, Timeline(run.events())
+    page = jinja.from_string(template).generate(
+        policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
+        f"style-src {_allow(style)}; script-src {_allow(script)}",
+        style=style,
+        script=script,
+        summary=summary,
+        running=run.running(),
+        written=f"{moment(time.time())} {time.strftime('%Z')}",
+        meanings=MEANINGS,
+        seconds=timeline.seconds,
+        chart=timeline.chart() | {"width": WIDTH, "height": HEIGHT},
+        causes=_causes(summary),
+        block=BLOCK,
+        blocks=packed(run.stories()),
+    )
+    with replacing(out) as stream:
+        stream.writelines(part.encode(errors="backslashreplace") for part in page)
+
+
+def _allow(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _causes(summary: Summary) -> list[dict[str, Any]]:
+    fired: Counter[str] = Counter()
+    retried: Counter[str] = Counter()
+    repaired: Counter[str] = Counter()
+    for tally in summary.backends.values():
+        for name, cause in tally.causes.items():
+            fired[name] += cause.fired
+            retried[name] += cause.retried
+            repaired[name] += cause.repaired
+    return [
+        {"name": name, "fired": count, "retried": retried[name], "repaired": repaired[name]}
+        for name, count in fired.most_common()
+        if count
+    ]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 59.5:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

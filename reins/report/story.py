@@ -1,0 +1,135 @@
+"""One item's story as titled blocks of text, which the terminal and the report each lay out."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from reins.core.events import Attempt, Decision
+from reins.core.result import Story
+from reins.core.verdict import Fact, Ground, Outcome, State
+from reins.tables.table import as_text, brief
+
+MEANINGS = {
+    State.PASS: "passed",
+    State.REVIEW: "needs a person",
+    State.DONE: "gave up",
+    State.BLOCKED: "blocked",
+    State.SKIPPED: "skipped",
+    State.TODO: "still to do",
+}
+_OUTCOMES = {
+    Outcome.PASS: "PASS",
+    Outcome.REVIEW: "REVIEW",
+    Outcome.UNCHECKED: "could not be checked",
+    Outcome.FAIL: "FAIL",
+    Outcome.SKIP: "skipped by the quest",
+    Outcome.BLOCK: "blocked by the quest",
+    Outcome.CUT_OFF: "reply cut off",
+    Outcome.ERROR: "generation error",
+    Outcome.REFUSED: "refused by the backend",
+    Outcome.FAULT: "the quest's code failed",
+}
+
+
+class Chapter(NamedTuple):
+    title: str
+    detail: str
+    tone: State  # whose colour it takes
+    blocks: list[tuple[str, str]]
+
+
+def chapters(story: Story) -> Iterator[Chapter]:
+    yield input_of(story)
+    told: dict[str, int] = {}
+    for number, attempt in enumerate(story.attempts, 1):
+        blocks = []
+        if attempt.system:
+            first = told.setdefault(attempt.system, number)
+            text = story.texts[attempt.system].text
+            if text:
+                blocks.append(("system", text) if first == number else (f"system: as in turn {first}", ""))
+        yield _turn(number, attempt, blocks)
+    if story.decision:
+        yield decision_of(story.decision)
+
+
+def input_of(story: Story) -> Chapter:
+    item = story.item
+    return Chapter("Input", item.place, State.TODO, [(name, as_text(v)) for name, v in item.values.items()])
+
+
+def outcome_of(story: Story) -> Chapter:
+    result = story.result
+    tries = f"{result.tries} {'try' if result.tries == 1 else 'tries'} spent"
+    blocks = [("answer", as_text(result.answer))] if result.state is State.PASS else []
+    return Chapter(f"{result.key}: {MEANINGS[result.state]} ({result.state})", tries, result.state, blocks)
+
+
+def decision_of(decided: Decision) -> Chapter:
+    blocks = [("corrected answer", as_text(decided.answer))] if decided.decision == "correct" else []
+    blocks += [("note", decided.note)] if decided.note else []
+    return Chapter(f"A person {decided.decision}ed it", moment(decided.at), State.REVIEW, blocks)
+
+
+def evidence(attempt: Attempt) -> list[tuple[str, str]]:
+    facts, grounds = "\n".join(map(_fact, attempt.facts)), "\n".join(map(_ground, attempt.grounds))
+    verdict = attempt.feedback if not facts and attempt.outcome is not Outcome.PASS else None
+    blocks = {"facts": facts, "verdict": verdict, "grounds": grounds, "error": attempt.error}
+    return [(label, text) for label, text in blocks.items() if text]
+
+
+def _turn(number: int, attempt: Attempt, blocks: list[tuple[str, str]]) -> Chapter:
+    said = {"prompt": attempt.prompt, "reply": attempt.reply}
+    blocks += [
+        (label if text else f"{label}: empty", text) for label, text in said.items() if text is not None
+    ]
+    title = f"Turn {number}: {_OUTCOMES[attempt.outcome]}" + (f", {attempt.cause}" if attempt.cause else "")
+    if attempt.locks and attempt.state is State.DONE:
+        title += "; gave up"
+    elif attempt.outcome is Outcome.PASS and not attempt.locks:
+        title += ", too late to count"
+    tokens = attempt.tokens_in or attempt.tokens_out
+    details = (
+        attempt.backend,
+        moment(attempt.at),
+        attempt.again and "judged again",
+        attempt.seconds and f"{attempt.seconds:.2f} s",
+        tokens and f"{attempt.tokens_in:,} + {attempt.tokens_out:,} tokens",
+        attempt.cost and dollars(attempt.cost),
+    )
+    tone = attempt.state if attempt.locks else State.DONE if attempt.spent else State.TODO
+    return Chapter(title, " · ".join(str(each) for each in details if each), tone, blocks + evidence(attempt))
+
+
+def _fact(fact: Fact) -> str:
+    rule = f"{fact.rule}, at " if fact.rule else "at "
+    return f"{rule}{fact.where}\n  expected  {as_text(fact.expected)}\n  actual    {as_text(fact.actual)}"
+
+
+def _ground(ground: Ground) -> str:
+    found = ground.detail or ("" if ground.value is None else brief(ground.value))
+    return f"{ground.subject}: {ground.finding}" + (f" ({found})" if found else "")
+
+
+def as_data(story: Story) -> dict[str, Any]:
+    """Everything, with each turn's system text written out and no field left to its default."""
+    turns = [
+        msgspec.structs.asdict(attempt) | {"system": attempt.system and story.texts[attempt.system].text}
+        for attempt in story.attempts
+    ]
+    return msgspec.structs.asdict(story.result) | {
+        "input": story.item.values,
+        "place": story.item.place,
+        "decision": story.decision and msgspec.structs.asdict(story.decision),
+        "turns": turns,
+    }
+
+
+def moment(at: float) -> str:
+    return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M:%S}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -1,0 +1,138 @@
+"""Results as a file."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from reins.core.codec import dumps
+from reins.core.result import Story
+from reins.core.verdict import State
+from reins.errors import ReinsError
+from reins.tables.output import protect, replacing
+from reins.tables.parquet import require_pyarrow
+from reins.tables.table import Table, as_text, reason
+from reins.tables.write import Changes, write_csv, write_parquet, write_xlsx
+
+FORMATS = ("jsonl", "csv", "tsv", "xlsx", "parquet", "json", "chat", "quest")
+_BY_SUFFIX = {f".{name}": name for name in FORMATS[:-2]} | {".ndjson": "jsonl"}
+
+Exporter = Callable[[Iterator[Story], Path], None]
+
+
+def export(
+    stories: Callable[[], Iterator[Story]],
+    out: Path | None,
+    format: str | None = None,
+    *,
+    states: Collection[State] = (),
+    inputs: Iterable[str] = (),
+    exporter: Exporter | None = None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> int:
+    """Writes the items in `states`, or all of them, to `out` or else stdout, and returns how many.
+
+    `tell` hears of cells that the format could not hold exactly.
+    """
+    format = choose_format(out, format)
+    if format == "chat" and set(states) - {State.PASS}:
+        raise ReinsError("--format chat holds only answers that passed. Leave out --state.")
+    if out:
+        protect(out, inputs)
+    count = 0
+
+    def chosen() -> Iterator[Story]:
+        nonlocal count
+        for story in stories():
+            if (not states or story.result.state in states) and (format != "chat" or _taught(story)):
+                count += 1
+                yield story
+
+    if format == "quest":
+        if exporter is None or out is None:
+            raise ReinsError("This quest has no export of its own. Leave out --format quest.")
+        exporter(chosen(), out)
+        return count
+    changes: Changes = Counter()
+    with replacing(out) as stream:
+        _write(chosen(), stream, format, changes, bom=out is not None)
+    for change, cells in changes.items():
+        tell(f"{cells:,} cell{'s' * (cells != 1)} {change}.")
+    return count
+
+
+def choose_format(out: Path | None, format: str | None) -> str:
+    if format is None and out is not None and out.suffix.lower() not in _BY_SUFFIX:
+        raise ReinsError(
+            f"{out}: the extension names no format. End it in {', '.join(_BY_SUFFIX)}, "
+            "or add --format (`--format quest` is the quest's own)."
+        )
+    format = format or (_BY_SUFFIX[out.suffix.lower()] if out else "jsonl")
+    if format not in FORMATS:
+        raise ReinsError(f"--format {format}: choose from {', '.join(FORMATS)}.")
+    if out is None and format in ("xlsx", "parquet", "quest"):
+        raise ReinsError(f"--format {format} cannot go to stdout. Add --out FILE.")
+    if format == "parquet":
+        require_pyarrow()
+    return format
+
+
+def _write(stories: Iterator[Story], stream: IO[bytes], format: str, changes: Changes, bom: bool) -> None:
+    if format in ("jsonl", "chat"):
+        stream.writelines(dumps(row) + b"\n" for row in map(_chat if format == "chat" else json_row, stories))
+    elif format == "json":
+        stream.write(b"[")
+        stream.writelines(
+            (b",\n" if n else b"\n") + dumps(json_row(story)) for n, story in enumerate(stories)
+        )
+        stream.write(b"\n]\n")
+    else:
+        with TemporaryFile() as spool:
+            table = Table(stories, spool)
+            if format == "xlsx":
+                write_xlsx(table, stream, changes)
+            elif format == "parquet":
+                write_parquet(table, stream, changes)
+            else:
+                write_csv(table, stream, changes, "," if format == "csv" else "\t", bom)
+
+
+def json_row(story: Story) -> dict[str, Any]:
+    """Programs rely on the names in results.jsonl, so here it is the input's column that steps aside."""
+    values, result, decided = story.item.values, story.result, story.decision
+    ours = {
+        "state": result.state,
+        "answer": result.answer,
+        "reason": reason(story),
+        "tries": result.tries,
+        "backend": result.backend,
+        "last_answer": result.last_answer,
+        "cause": result.cause,
+        "facts": result.facts,
+        "decision": decided and decided.decision,
+        "corrected_answer": decided and decided.answer,
+        "note": decided and decided.note,
+        "key": result.key,
+    }
+    if values.keys().isdisjoint(ours):
+        return values | ours
+
+    def aside(name: str) -> str:
+        name = f"input.{name}"
+        return aside(name) if name in values else name
+
+    return {aside(name) if name in ours else name: value for name, value in values.items()} | ours
+
+
+def _taught(story: Story) -> bool:
+    return story.result.state is State.PASS and any(attempt.prompt is not None for attempt in story.attempts)
+
+
+def _chat(story: Story) -> dict[str, Any]:
+    """The task as first asked, with the answer that passed: a model should learn to need no feedback."""
+    sent = [attempt for attempt in story.attempts if attempt.prompt is not None]
+    asked = next((attempt for attempt in reversed(sent) if attempt.repairs is None), sent[0])
+    system = story.texts[asked.system].text if asked.system else ""
+    said = [("system", system), ("user", asked.prompt), ("assistant", as_text(story.result.answer))]
+    return {"messages": [{"role": role, "content": text} for role, text in said[0 if system else 1 :]]}

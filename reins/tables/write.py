@@ -1,0 +1,160 @@
+"""A table as CSV, xlsx or Parquet. Each writer counts the cells that it could not write exactly."""
+
+import csv
+import io
+import re
+from collections import Counter
+from datetime import date, datetime, time
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from reins.errors import ReinsError
+from reins.tables.table import Table, as_text
+
+GUARDED = "began like a formula, and got a ' in front. xlsx, Parquet and JSONL keep such text exactly"
+ESCAPED = "held half a Unicode character, now written as \\udXXX. JSONL keeps such text exactly"
+
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CELL = 1_048_576, 16_384, 32_767
+_ROW_GROUP_BYTES = 32_000_000
+
+# Negative numbers and phone numbers can call nothing, so they are left as they are.
+_FORMULA = re.compile(r"\s*(?:=|@.|[+-](?![\d\s().,/%-]*\Z|[\d.]+[eE][+-]?\d+\Z))", re.DOTALL)
+_HALVES = re.compile("[\ud800-\udfff]")
+
+Changes = Counter[str]
+
+
+def _text(value: Any, changes: Changes) -> str:
+    text = as_text(value)
+    if text.isascii() or not _HALVES.search(text):
+        return text
+    changes[ESCAPED] += 1
+    return text.encode(errors="backslashreplace").decode()
+
+
+def write_csv(
+    table: Table, stream: IO[bytes], changes: Changes, separator: str = ",", bom: bool = False
+) -> None:
+    def cell(value: Any) -> str:
+        if value is None:
+            return ""
+        text = _text(value, changes)
+        if _FORMULA.match(text):
+            changes[GUARDED] += 1
+            return "'" + text
+        return text
+
+    # Excel garbles UTF-8 that has no byte-order mark, and some programs trip on one: so only where needed.
+    if bom and not (str(table.header).isascii() and all(str(row).isascii() for row in table.rows())):
+        stream.write("\ufeff".encode())
+    text = io.TextIOWrapper(stream, "utf-8", newline="")
+    try:
+        writer = csv.writer(text, delimiter=separator)
+        writer.writerow(map(cell, table.header))
+        writer.writerows(map(cell, row) for row in table.rows())
+    finally:
+        text.detach()
+
+
+class _EveryDigit(float):
+    """xlsxwriter rounds to 16 digits, and a float may need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
+def write_xlsx(table: Table, stream: IO[bytes], changes: Changes) -> None:
+    import xlsxwriter
+
+    if table.count >= XLSX_ROWS or len(table.header) > XLSX_COLUMNS:
+        raise ReinsError(
+            f"An xlsx sheet holds {XLSX_ROWS - 1:,} rows of {XLSX_COLUMNS:,} columns, and this table has "
+            f"{table.count:,} of {len(table.header):,}. Export to CSV, Parquet or JSONL, or choose with --state."
+        )
+    options = {"constant_memory": True, "use_zip64": True}
+    with TemporaryDirectory() as scratch, xlsxwriter.Workbook(stream, options | {"tmpdir": scratch}) as book:
+        sheet = book.add_worksheet("results")
+        patterns = {date: "yyyy-mm-dd", time: "hh:mm:ss", datetime: "yyyy-mm-dd hh:mm:ss"}
+        styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
+        theirs = book.add_format({"bold": True, "bottom": 1})
+        ours = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF7"})
+
+        def put_text(y: int, x: int, value: Any, key: str, style: Any = None) -> None:
+            if sheet.write_string(y, x, _text(value, changes), style):
+                raise ReinsError(
+                    f"Item {key}, column {table.header[x][:60]!r}: an xlsx cell holds {XLSX_CELL:,} characters, "
+                    "and this text is longer. Export to CSV, Parquet or JSONL."
+                )
+
+        sheet.set_column(0, len(table.header) - 1, 20)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, table.count, len(table.header) - 1)
+        for x, name in enumerate(table.header):
+            put_text(0, x, name, "header", theirs if x < table.inputs else ours)
+        for y, (row, dates) in enumerate(table.dated_rows(), 1):
+            for x, value in enumerate(row):
+                if value is None or value == "":
+                    continue
+                if table.header[x] in dates:
+                    moment = _moment(value)
+                    sheet.write_datetime(y, x, moment, styles[type(moment)])
+                elif type(value) is bool:
+                    sheet.write_boolean(y, x, value)
+                elif type(value) is float or (type(value) is int and abs(value) < 10**15):
+                    sheet.write_number(y, x, _EveryDigit(value))
+                else:  # a spreadsheet would round a longer number, so that is text too
+                    put_text(y, x, value, row[-1])
+
+
+def _moment(iso: str) -> date | time:
+    return (datetime if "T" in iso else time if ":" in iso else date).fromisoformat(iso)
+
+
+def write_parquet(table: Table, stream: IO[bytes], changes: Changes) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    kinds: list[set[str]] = [set() for _ in table.header]
+    for row in table.rows():
+        for seen, value in zip(kinds, row, strict=True):
+            if value is not None:
+                seen.add(_kind(value))
+    fitting = [
+        ({"text"}, pa.string()),
+        ({"bool"}, pa.bool_()),
+        ({"int", "long"}, pa.int64()),
+        ({"int", "float"}, pa.float64()),
+        ({"texts"}, pa.list_(pa.string())),
+    ]
+    types = [next((arrow for held, arrow in fitting if seen <= held), pa.string()) for seen in kinds]
+    schema = pa.schema(zip((_text(name, changes) for name in table.header), types, strict=True))
+    textual = [x for x, arrow in enumerate(types) if arrow == pa.string()]
+
+    with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
+        group: list[list[Any]] = []
+        size = 0
+        for number, row in enumerate(table.rows(), 1):
+            size += 64 * len(row)
+            for x in textual:
+                if row[x] is not None:
+                    row[x] = _text(row[x], changes)
+                    size += len(row[x])
+            group.append(row)
+            if size > _ROW_GROUP_BYTES or number == table.count:
+                writer.write_batch(pa.record_batch(list(map(list, zip(*group, strict=True))), schema=schema))
+                group, size = [], 0
+
+
+def _kind(value: Any) -> str:
+    match value:
+        case str():
+            return "text"
+        case bool():
+            return "bool"
+        case int() if abs(value) < 2**63:
+            return "int" if abs(value) <= 2**53 else "long"
+        case float():
+            return "float"
+        case list() if all(type(each) is str and not _HALVES.search(each) for each in value):
+            return "texts"
+    return "text"
