@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["serving"]
+
 BIN = Path(sys.executable).parent
 
 

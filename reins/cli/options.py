@@ -1,55 +1,136 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-INPUT = "Input"
-LIMITS = "Limits"
+from reins.core.verdict import State
+from reins.errors import ReinsError
 
-Dir = Annotated[
-    Path | None, Option("--dir", help="The run's folder. Default: the only one, or the only unfinished one.")
-]
+if TYPE_CHECKING:
+    from reins.tables.reading import Reading
+
+
+def _option(name: str, metavar: str, help: str, **more: Any) -> Any:
+    return Option(name, metavar=metavar, help=help, **more)
+
+
+def _quest_names() -> list[str]:
+    from reins.gate.load import installed_quests
+
+    return sorted(installed_quests())
+
+
+Dir = Annotated[Path | None, _option("--dir", "DIR", "The run's folder, if there is more than one.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-QuestName = Annotated[str | None, Option("--quest", help="A bundled or installed quest, or a path.")]
+QuestName = Annotated[
+    str | None,
+    _option("--quest", "QUEST", "A bundled or installed quest, or a path.", autocompletion=_quest_names),
+]
 Backends = Annotated[
     list[str] | None,
-    Option("--backend", help="name:model?option=value. Repeat it for a ladder, cheapest first."),
+    _option("--backend", "SPEC", "name:model?option=value. Repeat it for a ladder, cheapest first."),
 ]
-Skeptics = Annotated[
-    list[str] | None, Option("--skeptic", help="A model that may send answers to REVIEW. Give at least two.")
-]
-ConfigFile = Annotated[str | None, Option("--config", help="A TOML file, or the name of a ready ladder.")]
-
-
-def _input(name: str, help: str) -> object:
-    return Option(name, help=help, rich_help_panel=INPUT)
-
-
-KeyColumn = Annotated[str | None, _input("--key-column", "The column that names an item. Default: id.")]
-Encoding = Annotated[str | None, _input("--encoding", "The files' encoding. Default: UTF-8.")]
-Sheet = Annotated[str | None, _input("--sheet", "The sheet of a workbook.")]
-Columns = Annotated[list[str] | None, _input("--col", "Read only this column, by name or letter.")]
-Mapping = Annotated[list[str] | None, _input("--map", "Fit a column to the quest's: text=Body.")]
-InputFormat = Annotated[str | None, _input("--format", "The format, where the extension does not say.")]
-
-
-def _limit(name: str, help: str) -> object:
-    return Option(name, help=help, rich_help_panel=LIMITS)
-
-
-Concurrency = Annotated[int | None, _limit("--concurrency", "Calls in flight per tier. Default: adapts.")]
-MaxTries = Annotated[int | None, _limit("--max-tries", "FAILs before an item is DONE. Default: tiers + 2.")]
-MaxErrors = Annotated[int | None, _limit("--max-errors", "Errors in a row that open a breaker. Default: 5.")]
-MaxTurns = Annotated[int | None, _limit("--max-turns", "Turns in the whole run.")]
-MaxCost = Annotated[float | None, _limit("--max-cost", "Dollars in the whole run.")]
-Until = Annotated[str | None, _limit("--until", "When to stop, such as 07:00.")]
-Patience = Annotated[str | None, _limit("--patience", "How long to keep probing a dead backend, such as 2h.")]
-Pilot = Annotated[
-    int | None, Option("--limit", min=1, help="Pilot N items and project the rest.", rich_help_panel=LIMITS)
-]
-KeepGoing = Annotated[bool | None, _limit("--keep-going", "Go on even when item after item ends DONE.")]
-OnEnd = Annotated[str | None, Option("--on-end", help="A shell command to run when the run ends.")]
-Engine = Annotated[str | None, Option("--engine", help="Where to generate and judge: local or ray.")]
+ConfigFile = Annotated[str | None, _option("--config", "FILE", "A TOML file, or the name of a ready ladder.")]
+Pilot = Annotated[int | None, _option("--limit", "N", "Pilot N items, and project the rest.", min=1)]
 Detach = Annotated[bool, Option("--detach", help="Run in the background, so that the terminal can close.")]
+
+
+@dataclass
+class InputFlags:
+    key_column: Annotated[str | None, _option("--key-column", "NAME", "The column that names an item.")] = (
+        None
+    )
+    map: Annotated[list[str] | None, _option("--map", "A=B", "Read the quest's column A from B.")] = None
+    col: Annotated[list[str] | None, _option("--col", "COLUMN", "The column to use, by letter or name.")] = (
+        None
+    )
+    sheet: Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")] = None
+    no_header: Annotated[bool, Option("--no-header", help="The first row is an item.")] = False
+    encoding: Annotated[str | None, _option("--encoding", "NAME", "If the files are not UTF-8.")] = None
+    format: Annotated[str | None, _option("--format", "NAME", "If the extension does not say.")] = None
+
+    @property
+    def reading(self) -> "Reading":
+        from reins.tables.reading import Reading, parse_mapping
+
+        mapping = parse_mapping(self.map or ())
+        return Reading(
+            self.key_column,
+            self.encoding,
+            self.sheet,
+            self.col or (),
+            mapping,
+            self.format,
+            not self.no_header,
+        )
+
+
+@dataclass
+class SettingFlags:
+    backends: Backends = None
+    config: ConfigFile = None
+    skeptics: Annotated[
+        list[str] | None,
+        _option("--skeptic", "SPEC", "A model that may send answers to REVIEW. Give two or more."),
+    ] = None
+    concurrency: Annotated[int | None, _option("--concurrency", "N", "Calls in flight. Default: adapts.")] = (
+        None
+    )
+    max_tries: Annotated[
+        int | None, _option("--max-tries", "N", "FAILs before DONE. Default: tiers + 2.")
+    ] = None
+    max_errors: Annotated[
+        int | None, _option("--max-errors", "N", "Errors in a row that open a breaker. Default: 5.")
+    ] = None
+    max_turns: Annotated[int | None, _option("--max-turns", "N", "Turns in the whole run.")] = None
+    max_cost: Annotated[float | None, _option("--max-cost", "DOLLARS", "Cost of the whole run.")] = None
+    until: Annotated[str | None, _option("--until", "TIME", "When to stop, such as 07:00 or 8h.")] = None
+    patience: Annotated[
+        str | None, _option("--patience", "TIME", "How long to keep probing a dead backend, such as 2h.")
+    ] = None
+    rule_timeout: Annotated[
+        float | None, _option("--rule-timeout", "SECONDS", "How long the quest's code may take. Default: 60.")
+    ] = None
+    keep_going: Annotated[
+        bool | None, Option("--keep-going/--no-keep-going", help="Go on when item after item ends DONE.")
+    ] = None
+    on_end: Annotated[str | None, _option("--on-end", "COMMAND", "Run this when the run ends.")] = None
+    engine: Annotated[str | None, _option("--engine", "NAME", "Where to do the work: local or ray.")] = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        from reins.runs.settings import given
+
+        return given(**vars(self))
+
+
+def ungrouped(command: Callable[..., None]) -> Callable[..., None]:
+    """The command with each dataclass of flags spread out in its signature, which is how typer wants them."""
+    own = inspect.signature(command).parameters.values()
+    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    spread = [member for p in own for member in (members[p.name].values() if p.name in groups else [p])]
+
+    @wraps(command)
+    def gathering(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{member: values.pop(member) for member in members[name]})
+        command(**values)
+
+    keywords = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in spread]
+    vars(gathering)["__signature__"] = inspect.Signature(keywords)
+    gathering.__annotations__ = {p.name: p.annotation for p in spread}
+    return gathering
+
+
+def parse_states(given: list[str]) -> list[State]:
+    names = [name.strip().upper() for names in given for name in names.split(",")]
+    if unknown := [name for name in names if name not in State.__members__]:
+        raise ReinsError(f"--state {unknown[0]}: choose from {', '.join(State)}.")
+    return [State(name) for name in names]

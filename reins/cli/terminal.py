@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 from reins.core.codec import dumps
@@ -23,4 +24,5 @@ def show_json(value: Any) -> None:
 
 
 def tell(text: str) -> None:
-    print(safe(text), file=sys.stderr)
+    with suppress(OSError):  # a daemon may outlive its terminal
+        print(safe(text), file=sys.stderr)

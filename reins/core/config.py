@@ -32,6 +32,14 @@ class Tier(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
         """What attempts call this tier. It survives a swap, which a position in the ladder does not."""
         return self.label or (f"{self.backend}:{self.model}" if self.model else self.backend)
 
+    def is_model(self, model: str | None) -> bool:
+        """The same weights, through whichever backend: nobody may vote on their own answer."""
+        return bool(model) and _bare(self.model) == _bare(model or "")
+
+
+def _bare(model: str) -> str:
+    return model.rpartition("/")[2].removesuffix(":latest").lower()
+
 
 class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     ladder: tuple[Tier, ...] = ()

@@ -55,6 +55,7 @@ class Item(Record, frozen=True):
     values: dict[str, Any]
     place: str = ""  # such as "docs.csv line 7"
     aliases: dict[str, str] = {}
+    dates: tuple[str, ...] = ()  # the columns that were a spreadsheet's dates, held as ISO text
     reply: str | None = None  # with `feedback`, the last judged attempt in the parent run
     feedback: str | None = None
     cause: str | None = None

@@ -16,7 +16,9 @@ class Sampling(NamedTuple):
     seed: int | None
 
 
-def sampling(progress: Progress, tier: Tier, quest_max_tokens: int | None, system: str, prompt: str) -> Sampling:
+def sampling(
+    progress: Progress, tier: Tier, quest_max_tokens: int | None, system: str, prompt: str
+) -> Sampling:
     max_tokens = tier.max_tokens or quest_max_tokens or MAX_TOKENS
     temperature = tier.temperature or 0.0
     if progress.cut_on and tier.name in progress.cut_on:

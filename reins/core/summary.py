@@ -53,7 +53,7 @@ class Summary(Struct):
     halts: int = 0
     waits: dict[str, events.Wait] = {}
     last_turn_at: float | None = None
-    remaining_at_start: int = 0
+    locked_since_start: int = 0
 
     @property
     def total(self) -> int:
@@ -92,7 +92,7 @@ class Summary(Struct):
                 self.unfinished_scan = None
             case events.Start():
                 self.start, self.stop, self.waits = event, None, {}
-                self.remaining_at_start = self.remaining
+                self.locked_since_start = 0
             case events.Stop():
                 self.stop, self.waits = event, {}
             case events.Halt():
@@ -108,6 +108,7 @@ class Summary(Struct):
         if attempt.locks:
             self.states[State.TODO] -= 1
             self.states[attempt.state] += 1
+            self.locked_since_start += 1
         if attempt.backend is None:
             return
         tally = self.tally(attempt.backend)

@@ -29,6 +29,10 @@ class Commits:
     async def record(self, event: Event) -> None:
         await self.commit(lambda: self.run.append(event))
 
+    def post(self, event: Event) -> None:
+        """Record without waiting. If the write fails, so will the next, which someone does wait for."""
+        self.commit(lambda: self.run.append(event)).add_done_callback(lambda done: done.exception())
+
     async def drain(self) -> None:
         if self._writer:
             await asyncio.shield(self._writer)
@@ -39,27 +43,28 @@ class Commits:
                 await asyncio.sleep(POLL)
             batch, self._waiting = self._waiting, []
             try:
-                values = await self._write([decide for decide, _ in batch])
+                outcomes = await self._write([decide for decide, _ in batch])
             except Exception as error:
-                for _, future in batch:
-                    if not future.cancelled():
-                        future.set_exception(error)
-            else:
-                for (_, future), value in zip(batch, values, strict=True):
-                    if not future.cancelled():
-                        future.set_result(value)
+                outcomes = [error] * len(batch)
             finally:
                 self.run.lock.release()
+            for (_, future), outcome in zip(batch, outcomes, strict=True):
+                if not future.cancelled():
+                    (future.set_exception if isinstance(outcome, Exception) else future.set_result)(outcome)
         self._writer = None
 
     async def _write(self, decisions: list[Callable[[], Any]]) -> list[Any]:
         run = self.run
         start = run.begin()
-        try:
-            return [decide() for decide in decisions]
-        finally:
-            with run.undoing(start):
-                run.write()
-                if run.position > start:
-                    await asyncio.get_running_loop().run_in_executor(None, run.file.sync)
-            run.finish()
+        outcomes = []
+        for decide in decisions:
+            try:
+                outcomes.append(decide())
+            except Exception as error:
+                outcomes.append(error)
+        with run.undoing(start):
+            run.write()
+            if run.position > start:
+                await asyncio.get_running_loop().run_in_executor(None, run.file.sync)
+        run.finish()
+        return outcomes

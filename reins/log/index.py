@@ -106,7 +106,9 @@ class Index:
 
     def store(self, changed: Iterable[Progress]) -> None:
         with self._database() as database:
-            database.executemany(_STORE, ((p.offset, _bytes(p.key), p.state, p.seen, _seal(p)) for p in changed))
+            database.executemany(
+                _STORE, ((p.offset, _bytes(p.key), p.state, p.seen, _seal(p)) for p in changed)
+            )
 
     def commit(self, mark: Mark | None) -> None:
         with self._database() as database:

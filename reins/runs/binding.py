@@ -1,7 +1,10 @@
 """Tying a run to its quest: making the run, finding the quest again, and noticing edits and moves."""
 
 import os
+import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,16 +12,23 @@ from msgspec.structs import replace
 from reins.core.events import FORMAT, Edit, Header, Source
 from reins.errors import ReinsError
 from reins.gate.load import Loaded, load_quest
+from reins.gate.quest import Quest
+from reins.leash import fault
 from reins.log import file
 from reins.log.run import Run
 from reins.runs.folder import holds_run
+
+
+def load(name_or_path: str) -> Loaded:
+    with redirect_stdout(sys.stderr):
+        return load_quest(name_or_path)
 
 
 def start_run(folder: Path, source: Source, parent: Path | None = None) -> Run:
     """Open this quest's run in the folder, making it if there is none."""
     if not holds_run(folder):
         relative = os.path.relpath(parent, folder) if parent else None
-        file.create(folder, Header(FORMAT, time.time(), _placed(source, folder), relative))
+        file.create(folder, Header(FORMAT, time.time(), placed(source, folder), relative))
     return Run(folder)
 
 
@@ -36,7 +46,7 @@ def check_owner(run: Run, source: Source) -> None:
 def quest_of(recorded: Source, folder: Path) -> Loaded:
     """Today's edit of the run's quest."""
     if home := _home(recorded, folder):
-        loaded = load_quest(home)
+        loaded = load(home)
         if loaded.source.name != recorded.name:
             raise ReinsError(
                 f"{folder} belongs to the quest {recorded.name!r}, but {home} now holds {loaded.source.name!r}."
@@ -52,13 +62,32 @@ def quest_of(recorded: Source, folder: Path) -> Loaded:
 
 def note_edit(run: Run, source: Source) -> bool:
     """Record that later attempts are judged by this edit of the quest. True if its text changed."""
-    source, recorded = _placed(source, run.folder), run.summary.quest
+    source, recorded = placed(source, run.folder), run.summary.quest
     if source != recorded:
         run.record(Edit(time.time(), source))
     return source.hash != recorded.hash
 
 
-def _placed(source: Source, folder: Path) -> Source:
+@contextmanager
+def set_up(quest: Quest) -> Iterator[None]:
+    """The quest's set-up and tear-down. What its code prints goes to stderr, since stdout is for results."""
+    with redirect_stdout(sys.stderr):
+        around = quest.around() if quest.around else nullcontext()
+        _blaming_the_quest(around.__enter__)
+        try:
+            yield
+        finally:
+            _blaming_the_quest(around.__exit__, None, None, None)
+
+
+def _blaming_the_quest(function: Callable[..., object], *args: object) -> None:
+    try:
+        function(*args)
+    except Exception as error:
+        raise fault(error) from error
+
+
+def placed(source: Source, folder: Path) -> Source:
     if source.installed or not source.path:
         return replace(source, path=None)
     return replace(source, relative=os.path.relpath(source.path, folder.resolve()))

@@ -64,7 +64,9 @@ def latest_stories(run: Run, states: Iterable[State] = State) -> Iterator[Story]
     wanted = set(states)
     parent_folder = Path(os.path.normpath(run.folder / run.summary.parent))
     if not holds_run(parent_folder):
-        raise ReinsError(f"{run.folder} retries the run in {parent_folder}, which is gone. Put it back first.")
+        raise ReinsError(
+            f"{run.folder} retries the run in {parent_folder}, which is gone. Put it back first."
+        )
     run.verify_index()
     inherited = set()
     with Run(parent_folder) as parent:

@@ -1,0 +1,3 @@
+from reins.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""reins for coding agents: the MCP server."""

@@ -1,0 +1,125 @@
+"""reins scan, next, submit and mcp"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reins.cli.options import Dir, InputFlags, Json, QuestName
+from reins.cli.terminal import show, show_json, tell
+from reins.core.verdict import Outcome
+from reins.errors import Exit, ReinsError
+from reins.words import count
+
+Files = Annotated[
+    list[str] | None, typer.Argument(metavar="FILE...", help="Files, folders or patterns, or - for stdin.")
+]
+Key = typer.Option("--key", metavar="KEY", help="The item's key.")
+Claim = Annotated[bool, typer.Option("--claim", help="Lease the item, so that nobody else is handed it.")]
+Lease = Annotated[str, typer.Option("--lease", metavar="TIME", help="How long a claim lasts.")]
+ReplyFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The reply. Default: stdin.")]
+
+
+def scan(
+    *, files: Files = None, quest: QuestName = None, reading: InputFlags, dir: Dir = None, json: Json = False
+) -> None:
+    """Add items to a run, making the run if need be.
+
+    A running daemon takes them up. Rows that the run has already are left as they are.
+
+    Example: reins scan --quest emails docs.csv
+    """
+    from reins.cli.running import typed_command
+    from reins.runs.starting import plan, prepared, recorded
+
+    planned = plan(quest, dir, files or (), reading.reading, reseed=True)
+    before = recorded(planned).total
+    with prepared(planned, None, typed_command(), tell if json else show, claim=False) as run:
+        total, remaining = run.summary.total, run.summary.remaining
+    if json:
+        show_json(
+            {"dir": str(planned.folder), "added": total - before, "total": total, "remaining": remaining}
+        )
+
+
+def next(
+    key: Annotated[str | None, Key] = None,
+    claim: Claim = False,
+    lease: Lease = "15m",
+    dir: Dir = None,
+    json: Json = False,
+) -> None:
+    """Print an open item's prompt, just as a backend would get it.
+
+    With nothing to hand out, it prints no prompt, and with --json the key is null.
+
+    Example: reins next --claim --json
+    """
+    import asyncio
+
+    from reins.backend.times import parse_duration
+    from reins.runs.folder import open_run
+    from reins.runs.manual import Manual
+
+    seconds = parse_duration(lease) if claim else None
+    with open_run(dir) as run:
+        task = asyncio.run(Manual.of(run).next(key, seconds))
+    if json:
+        show_json(task)
+    elif task.key is not None:
+        show(f"-- key\n{task.key}\n\n-- system\n{task.system}\n\n-- prompt\n{task.prompt}")
+    else:
+        tell(
+            f"{count(task.remaining, 'item')} left, all claimed."
+            if task.remaining
+            else "Nothing is left to do."
+        )
+
+
+def submit(key: Annotated[str, Key], file: ReplyFile = None, dir: Dir = None, json: Json = False) -> None:
+    """Judge a reply to an item, and record the verdict.
+
+    It prints the feedback that a model would get, and exits 1 on a FAIL.
+
+    Example: reins submit --key doc-17 reply.json
+    """
+    import asyncio
+
+    from reins.runs.folder import open_run
+    from reins.runs.manual import Manual
+
+    with open_run(dir) as run:
+        manual = Manual.of(run)
+        manual.require_open(key)
+        receipt = asyncio.run(manual.submit(key, _read(file)))
+    if json:
+        show_json(receipt)
+    else:
+        show(receipt.feedback)
+        tell(f"{key} is {receipt.standing}. {count(receipt.remaining, 'item')} left.")
+    raise typer.Exit(Exit.CHECK_FAILED if receipt.outcome is Outcome.FAIL else Exit.OK)
+
+
+def mcp(dir: Dir = None) -> None:
+    """Serve next, submit, status and rules to an agent, over stdio.
+
+    Example: claude mcp add reins -- reins mcp --dir .reins/company-emails
+    """
+    try:
+        from reins.agents.server import serve
+    except ModuleNotFoundError as error:
+        raise ReinsError(f"`reins mcp` needs the mcp extra ({error}). Install reins with [mcp].") from None
+    from reins.runs.folder import find_folder
+
+    serve(find_folder(dir))
+
+
+def _read(file: Path | None) -> str:
+    from_stdin = file is None or str(file) == "-"
+    data = sys.stdin.buffer.read() if file is None or from_stdin else file.read_bytes()
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        where = "The reply" if from_stdin else file
+        raise ReinsError(f"{where} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None

@@ -1,0 +1,193 @@
+"""reins run, resume, retry, swap and stop"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reins.cli.options import Detach, Dir, InputFlags, Json, Pilot, QuestName, SettingFlags, parse_states
+from reins.cli.terminal import show, show_json, tell
+from reins.errors import ReinsError
+from reins.words import count, dollars
+
+if TYPE_CHECKING:
+    from reins.runs.preview import Preview
+    from reins.runs.starting import Plan
+
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--input", metavar="FILE", help="A file, folder or pattern, or - for stdin. May be repeated."
+    ),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show the first prompt and an estimate. Write nothing.")
+]
+States = Annotated[
+    list[str] | None, typer.Option("--state", metavar="STATE", help="Which items to take. Default: DONE.")
+]
+NewDir = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The new run's folder.")]
+
+
+def run(
+    *,
+    quest: QuestName = None,
+    input: Inputs = None,
+    flags: SettingFlags,
+    reading: InputFlags,
+    limit: Pilot = None,
+    dry_run: DryRun = False,
+    detach: Detach = False,
+    dir: Dir = None,
+    json: Json = False,
+) -> None:
+    """Seed a run, or add to it, and work until nothing is left.
+
+    With no --input it goes on with the items it has, or else takes the quest's sample.
+
+    Example: reins run --quest emails --input docs.csv --backend ollama
+    """
+    from reins.runs.starting import plan
+
+    fields = flags.given
+    planned = plan(quest, dir, input or (), reading.reading)
+    if dry_run:
+        from reins.runs.preview import preview
+
+        return _print_preview(preview(planned, fields), json)
+    return _work(planned, fields, limit, detach, json)
+
+
+def resume(
+    *, flags: SettingFlags, limit: Pilot = None, detach: Detach = False, dir: Dir = None, json: Json = False
+) -> None:
+    """Go on from the Log, after a crash or a stop.
+
+    Flags that are given replace the recorded ones, and the rest keep their values.
+
+    Example: reins resume --max-cost 10
+    """
+    from reins.runs.binding import quest_of
+    from reins.runs.folder import open_run
+    from reins.runs.starting import Plan
+
+    with open_run(dir) as stopped:
+        planned = Plan(quest_of(stopped.summary.quest, stopped.folder), stopped.folder, None)
+    _work(planned, flags.given, limit, detach, json)
+
+
+def retry(
+    *,
+    state: States = None,
+    out: NewDir = None,
+    flags: SettingFlags,
+    limit: Pilot = None,
+    detach: Detach = False,
+    dir: Dir = None,
+    json: Json = False,
+) -> None:
+    """Start a new run from the items that did not pass.
+
+    Each starts with its last feedback. The new run's export has every key's latest result.
+
+    Example: reins retry --backend claude:sonnet
+    """
+    from msgspec.structs import asdict
+
+    from reins.runs.folder import open_run
+    from reins.runs.retry import plan_retry
+    from reins.runs.starting import prepared
+
+    with open_run(dir) as old:
+        planned = plan_retry(old, parse_states(state or ["DONE"]), out)
+        fields = asdict(old.summary.config) | {"until": None} | flags.given
+        if fields["ladder"]:
+            return _work(planned, fields, limit, detach, json)
+        with prepared(planned, None, typed_command(), tell, claim=False):
+            return tell("It has no backend, so drive it with `reins next`, or `reins resume --backend NAME`.")
+
+
+def swap(*, flags: SettingFlags, dir: Dir = None, json: Json = False) -> None:
+    """Change the ladder or the limits, running or not.
+
+    Turns in flight finish under the config that they began with.
+
+    Example: reins swap --backend ollama:qwen3:8b --backend claude:sonnet
+    """
+    from reins.runs import control
+    from reins.runs.folder import open_run
+
+    if not (fields := flags.given):
+        raise ReinsError("Say what to swap in: --backend NAME, --config FILE, or a limit.")
+    with open_run(dir) as current:
+        changes = control.swap(current, fields, tell)
+        running = current.running()
+    if json:
+        return show_json({"changes": changes, "running": running})
+    show("\n".join(changes) or "Recorded.")
+    return tell("The daemon takes it up now." if running else "No daemon is running. To go on: reins resume")
+
+
+def stop(dir: Dir = None, json: Json = False) -> None:
+    """Let the turns in flight finish, then end the daemon.
+
+    Example: reins stop
+    """
+    from reins.runs import control
+    from reins.runs.folder import open_run
+
+    with open_run(dir) as current:
+        stopped = control.stop(current, tell)
+        current.refresh()
+        remaining = current.summary.remaining
+    if json:
+        return show_json({"stopped": stopped, "remaining": remaining})
+    return show(f"{'Stopped' if stopped else 'No daemon is running'}, with {count(remaining, 'item')} left.")
+
+
+def typed_command() -> str:
+    return shlex.join(["reins", *sys.argv[1:]])
+
+
+def _work(planned: "Plan", fields: dict[str, Any], pilot: int | None, detach: bool, json: bool) -> None:
+    from reins.cli.progress import Display
+    from reins.cli.status import print_status
+    from reins.runs.starting import prepared
+    from reins.runs.status import status_of
+
+    with prepared(planned, fields, typed_command(), tell) as current:
+        if not detach:
+            from reins.daemon.life import serve
+
+            with Display(current.summary) as display:
+                ending = serve(current, planned.loaded, display, pilot)
+            print_status(status_of(current), json)
+            raise typer.Exit(ending.exit)
+
+    from reins.log.run import Run
+    from reins.runs import control
+
+    code = control.detach(planned.folder, pilot, tell)
+    if json:
+        with Run(planned.folder) as current:
+            show_json(status_of(current))
+    raise typer.Exit(code)
+
+
+def _print_preview(preview: "Preview", json: bool) -> None:
+    if json:
+        return show_json(preview)
+    if preview.prompt is not None:
+        show(f"-- system\n{preview.system}\n\n-- first prompt\n{preview.prompt}\n")
+    show(f"{count(preview.items, 'item')} to do. One try of each sends about {preview.tokens_in:,} tokens.")
+    for estimate in preview.estimates:
+        if estimate.least_cost is None or estimate.most_cost is None:
+            cost = "the price is not known; set price_in and price_out"
+        elif estimate.most_cost:
+            cost = f"{dollars(estimate.least_cost)} to {dollars(estimate.most_cost)}, by the length of the replies"
+        else:
+            cost = "free"
+        show(f"  on {estimate.backend}: {cost}")
+    return show(f"An item may take up to {preview.tries} tries. Nothing was written.")

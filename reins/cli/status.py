@@ -1,0 +1,160 @@
+"""reins status, and the same screen as the closing summary of a run."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from reins.cli.options import Dir, Json
+from reins.cli.terminal import safe, show, show_json
+from reins.core.verdict import State
+from reins.words import clock, count, dollars, span
+
+if TYPE_CHECKING:
+    from reins.log.run import Run
+    from reins.runs.status import Status
+
+Watch = Annotated[bool, Option("--watch", help="Follow the run until its daemon ends.")]
+
+MOST_CAUSES = 6
+_MEANINGS = {
+    State.PASS: ("32", "verified by the gate"),
+    State.REVIEW: ("33", "need a person"),
+    State.DONE: ("31", "gave up: no answer passed"),
+    State.SKIPPED: ("2", "screened out"),
+    State.BLOCKED: ("35", "screened out by policy"),
+    State.TODO: ("1", "left to do"),
+}
+
+
+def status(dir: Dir = None, watch: Watch = False, json: Json = False) -> None:
+    """Say how far the run is, why it stopped, what it cost, and what to type next.
+
+    Example: reins status --watch
+    """
+    from reins.runs.folder import open_run
+    from reins.runs.status import status_of
+
+    with open_run(dir) as run:
+        if watch:
+            _follow(run, json)
+        print_status(status_of(run), json)
+
+
+def print_status(status: "Status", json: bool) -> None:
+    if json:
+        show_json(status)
+    else:
+        print(screen(status, sys.stdout.isatty()))
+
+
+def screen(status: "Status", colour: bool) -> str:
+    def paint(code: str, text: str) -> str:
+        return f"\x1b[{code}m{text}\x1b[0m" if colour else text
+
+    width = len(f"{status.total:,}")
+    states = [
+        f"  {paint(code, f'{state:8}')}{n:>{width},}  {_share(n, status.total):>4}  {meaning}"
+        for state, (code, meaning) in _MEANINGS.items()
+        if (n := status.states[state]) or state is State.PASS
+    ]
+    parts = [
+        [paint("1", safe(f"{status.quest}: {status.condition}")) + safe(f"  ({status.dir})"), *_why(status)],
+        [*states, f"  {_totals(status)}"],
+        _table(_backends(status), left=1),
+        _table(_causes(status), left=2),
+        [safe(f"Retries seldom repair {cause}: mark it `escalate`.") for cause in status.worth_escalating],
+        [safe(f"{'' if n else 'Next:':6}{command}") for n, command in enumerate(status.next)],
+    ]
+    return "\n\n".join("\n".join(part) for part in parts if part)
+
+
+def _why(status: "Status") -> Iterator[str]:
+    if status.unfinished_scan:
+        yield "Its last scan did not finish, so none of that scan's items were added."
+    if status.condition == "crashed":
+        yield "Its daemon died without stopping. Every recorded turn is safe."
+    if status.stop and status.condition == "stopped":
+        yield safe(status.stop.message)
+    if status.pid:
+        pace = (
+            f", {status.rate:,.1f} items/s, about {span(status.seconds_left)} left"
+            if status.seconds_left
+            else ""
+        )
+        yield f"Process {status.pid}{pace}."
+    for wait in status.waiting:
+        yield safe(f"Waiting for {wait.backend} until {clock(wait.until or wait.at)}: {wait.reason}")
+
+
+def _totals(status: "Status") -> str:
+    parts = [count(status.total, "item"), count(status.turns, "turn")]
+    parts += [count(status.generation_errors, "generation error")] if status.generation_errors else []
+    parts += [dollars(status.cost)] if status.cost else []
+    parts += [f"{dollars(status.reserved)} reserved for unsettled calls"] if status.reserved else []
+    return ", ".join(parts)
+
+
+def _backends(status: "Status") -> list[Sequence[str]]:
+    rows: list[Sequence[str]] = [("Backend", "Turns", "PASS", "FAIL", "Errors", "Tokens", "Cost")]
+    for name, t in status.backends.items():
+        numbers = (t.turns, t.passed, t.failed, t.errors, t.tokens_in + t.tokens_out)
+        rows.append((name, *(f"{number:,}" for number in numbers), dollars(t.cost) if t.cost else "-"))
+    return rows
+
+
+def _causes(status: "Status") -> list[Sequence[str]]:
+    causes = [
+        (name, on, cause) for on, tally in status.backends.items() for name, cause in tally.causes.items()
+    ]
+    rows: list[Sequence[str]] = [("Root cause", "Backend", "Fired", "Next try passed")]
+    for name, backend, cause in sorted(causes, key=lambda row: -row[2].fired)[:MOST_CAUSES]:
+        repaired = f"{cause.repaired:,} of {cause.retried:,}" if cause.retried else "-"
+        rows.append((name, backend, f"{cause.fired:,}", repaired))
+    return rows
+
+
+def _table(rows: list[Sequence[str]], left: int) -> list[str]:
+    """The first `left` columns are names, and the rest are numbers. A header alone is not worth showing."""
+    rows = [[safe(cell if len(cell) <= 28 else f"…{cell[-27:]}") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(f"{cell:{'<' if n < left else '>'}{widths[n]}}" for n, cell in enumerate(row))
+        for row in rows
+    ]
+    return [f"  {line}" for line in lines] if len(rows) > 1 else []
+
+
+def _share(part: int, whole: int) -> str:
+    """Never rounds to all or nothing."""
+    if 0 < part < whole:
+        return f"{min(99, round(100 * part / whole))}%" if 200 * part > whole else "<1%"
+    return "100%" if part else "0%"
+
+
+def _follow(run: "Run", json: bool) -> None:
+    from rich.live import Live
+    from rich.text import Text
+
+    from reins.cli.progress import plain_line
+    from reins.runs.status import status_of
+
+    on_screen = sys.stdout.isatty() and not json
+    with (
+        Live(transient=True, auto_refresh=False, redirect_stdout=False)
+        if on_screen
+        else nullcontext() as live
+    ):
+        last = None
+        while run.running():
+            now = status_of(run)
+            if live:
+                live.update(Text.from_ansi(screen(now, colour=True)), refresh=True)
+            elif json:
+                show_json(now)
+            elif last != (last := plain_line(run.summary, now.rate)):
+                show(last)
+            time.sleep(1)

@@ -1,0 +1,55 @@
+"""reins audit and salvage"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reins.cli.options import Dir, Json
+from reins.cli.terminal import show, show_json
+from reins.errors import Exit
+from reins.words import count
+
+NewDir = Annotated[Path, typer.Option("--out", metavar="DIR", help="The new run's folder.")]
+
+
+def audit(dir: Dir = None, json: Json = False) -> None:
+    """Judge every PASS again from the Log, offline.
+
+    It exits 1 if a record was edited, or if today's gate would refuse a PASS.
+
+    Example: reins audit
+    """
+    from reins.runs.audit import audit as examine
+    from reins.runs.folder import find_folder
+
+    result = examine(find_folder(dir))
+    if json:
+        show_json(result)
+    else:
+        for flaw in result.flaws:
+            show(f"{flaw.key or 'The Log'} (line {flaw.line}): {flaw.problem}")
+        found = f"{count(len(result.flaws), 'problem')}." if result.flaws else "All of them hold."
+        show(f"Read {count(result.records, 'record')} and judged {result.passes:,} PASS again. {found}")
+    raise typer.Exit(Exit.CHECK_FAILED if result.flaws else Exit.OK)
+
+
+def salvage(out: NewDir, dir: Dir = None, json: Json = False) -> None:
+    """Copy what is whole in a damaged Log into a new folder.
+
+    An item whose verdict was lost is TODO again. The old folder is left as it is.
+
+    Example: reins salvage --dir .reins/emails --out .reins/emails-salvaged
+    """
+    from reins.runs.folder import find_folder
+    from reins.runs.salvage import salvage as rescue
+
+    result = rescue(find_folder(dir), out)
+    if json:
+        return show_json(result)
+    for line, reason in result.dropped:
+        show(f"Left out line {line}: {reason}")
+    return show(
+        f"Copied {count(result.records, 'record')} to {out}. If an item was lost, scan its input again. "
+        f"To go on: reins resume --dir {out}"
+    )

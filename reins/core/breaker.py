@@ -1,0 +1,52 @@
+"""The circuit breaker of one backend. Times are passed in, as seconds on any steady clock."""
+
+from dataclasses import dataclass
+
+WAITS = (1.0, 10.0, 45.0, 130.0)  # before each probe; together they outlast a three-minute restart
+WHILE_OPEN = 300.0
+
+
+@dataclass
+class Breaker:
+    max_errors: int
+    patience: float = 0.0
+    errors: int = 0  # in a row
+    round: int = 0  # a call notes this as it starts, so that calls in flight together count as one
+    successes: int = 0
+    next_probe: float = 0.0
+    gives_up_at: float | None = None  # set while the breaker is open
+    reason: str = ""
+
+    @property
+    def open(self) -> bool:
+        return self.gives_up_at is not None
+
+    def gave_up(self, now: float) -> bool:
+        return self.gives_up_at is not None and now >= self.gives_up_at
+
+    def succeeded(self) -> None:
+        self.successes += 1
+        self.close()
+
+    def close(self) -> None:
+        self.errors, self.next_probe, self.gives_up_at = 0, 0.0, None
+
+    def failed(self, round: int, now: float, reason: str) -> None:
+        if round != self.round:
+            return
+        if self.open or self.errors + 1 >= self.max_errors:
+            self.trip(now, reason)
+        else:
+            self._count(reason, now + WAITS[min(self.errors, len(WAITS) - 1)])
+
+    def trip(self, now: float, reason: str, fatal: bool = False) -> None:
+        """Open at once. No patience helps with a fatal error."""
+        if fatal or self.gives_up_at is None:
+            self.gives_up_at = now if fatal else now + self.patience
+        wait = WHILE_OPEN if self.gave_up(now) else min(max(self.patience / 20, 1.0), 60.0)
+        self._count(reason, now + wait)
+
+    def _count(self, reason: str, next_probe: float) -> None:
+        self.errors += 1
+        self.round += 1
+        self.reason, self.next_probe = reason, next_probe

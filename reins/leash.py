@@ -1,0 +1,73 @@
+"""Running a quest's own code, so that whatever it raises, or its hanging, is a fault of the quest alone."""
+
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from reins.errors import ReinsError
+
+T = TypeVar("T")
+
+_FRAMEWORK = str(Path(__file__).parent) + "/"
+_armed = False
+
+
+class QuestFaultError(ReinsError):
+    """The quest's own code raised or hung."""
+
+
+class OverrunError(QuestFaultError):
+    """It had not returned when its time ran out."""
+
+
+class _Tug(BaseException):
+    """Not an Exception, so that a rule's `except Exception` cannot swallow it."""
+
+
+def _tug(*_: object) -> None:
+    if _armed:
+        raise _Tug
+
+
+def can_leash() -> bool:
+    """Only the main thread gets signals, and only a signal can interrupt a runaway regular expression."""
+    return threading.current_thread() is threading.main_thread()
+
+
+def leashed(seconds: float, function: Callable[..., T], *args: object) -> T:
+    global _armed
+    timed = can_leash()
+    if timed and signal.getsignal(signal.SIGALRM) is not _tug:
+        signal.signal(signal.SIGALRM, _tug)
+    try:
+        try:
+            if timed:
+                _armed = True
+                signal.setitimer(signal.ITIMER_REAL, seconds, 0.1)
+            return function(*args)
+        finally:
+            if timed:
+                _armed = False
+                signal.setitimer(signal.ITIMER_REAL, 0)
+    except _Tug as tug:
+        raise OverrunError(f"the quest's code ran for more than {seconds:g} s{_place(tug)}") from None
+    except (Exception, SystemExit) as error:
+        raise fault(error) from error
+
+
+def fault(error: BaseException) -> QuestFaultError:
+    if isinstance(error, ReinsError):
+        return QuestFaultError(str(error))
+    return QuestFaultError(
+        f"the quest's code raised {type(error).__name__}: {str(error)[:500]}{_place(error)}"
+    )
+
+
+def _place(error: BaseException) -> str:
+    """The last line that ran in the file where the framework handed over to the quest."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_FRAMEWORK)]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    return f" ({own[-1].filename} line {own[-1].lineno}, in {own[-1].name})" if own else ""

@@ -1,0 +1,80 @@
+"""Steering a daemon from another process: swapping its ladder, stopping it, and starting it detached."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from reins.core.events import Halt
+from reins.core.generation import Failure
+from reins.errors import Exit, ReinsError
+from reins.log.run import Run
+
+POLL = 0.05
+OUTPUT = "daemon.out"
+
+
+def swap(run: Run, fields: Mapping[str, Any], tell: Callable[[str], None]) -> list[str]:
+    """Record a new config once its backends have answered, and say what changed."""
+    from reins.runs import binding, settings
+    from reins.runs.starting import vet
+
+    quest = binding.quest_of(run.summary.quest, run.folder).quest
+    old, new = run.summary.config, settings.merged(run.summary.config, fields)
+    settings.validate(new, quest)
+    running = run.running()
+    if running and new.engine != old.engine:
+        raise ReinsError(
+            f"A running daemon keeps its engine. Type: reins stop, then reins resume --engine {new.engine}"
+        )
+    unchanged = {tier.name for tier in (*new.ladder, *new.skeptics) if tier in (*old.ladder, *old.skeptics)}
+    for name, error in vet(new).items():
+        if name not in unchanged and (running or error.failure is Failure.FATAL):
+            raise ReinsError(f"The swap is refused, and nothing was changed. {name} cannot be used: {error}")
+        tell(f"{name} is not answering at the moment: {error}")
+    return settings.record(run, fields, quest)
+
+
+def stop(run: Run, tell: Callable[[str], None]) -> bool:
+    """Ask the daemon to stop, and wait until it has. False if none is running."""
+    with run.writing():
+        if not run.running():
+            return False
+        run.append(Halt(time.time()))
+    tell("Asked the daemon to stop. Waiting for the turns in flight…")
+    while run.running():
+        time.sleep(POLL)
+    return True
+
+
+def detach(folder: Path, pilot: int | None, tell: Callable[[str], None]) -> int:
+    """Start a daemon that outlives the terminal, and wait until its backends are checked. Returns an exit code."""
+    command = [sys.executable, "-P", "-m", "reins", "resume", "--dir", str(folder)]
+    with (folder / OUTPUT).open("wb") as output:
+        daemon = subprocess.Popen(
+            [*command, *(("--limit", str(pilot)) if pilot else ())],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    with Run(folder) as run:
+        while daemon.poll() is None:
+            start = run.summary.start
+            if start and start.pid == daemon.pid and _under_way(run, start.at):
+                break
+            time.sleep(POLL)
+            run.refresh()
+    if said := (folder / OUTPUT).read_text(errors="replace").rstrip():
+        tell(said)
+    if daemon.returncode is not None:
+        return daemon.returncode
+    tell(f"Running in the background as process {daemon.pid}. Its output goes to {folder / OUTPUT}.")
+    return Exit.OK
+
+
+def _under_way(run: Run, since: float) -> bool:
+    """A daemon that finds no backend at all ends within a moment of its start."""
+    return not run.summary.stop and time.time() - since > 0.5

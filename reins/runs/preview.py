@@ -1,0 +1,73 @@
+"""A dry run: what `run` would do, without writing a byte or calling a backend."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+from msgspec import Struct
+
+from reins.core.config import Tier
+from reins.core.events import Item
+from reins.core.sampling import MAX_TOKENS
+from reins.daemon.estimate import SAMPLE, prompts, tokens_per_prompt
+from reins.daemon.servers import Servers
+from reins.gate.prompt import manual
+from reins.log.run import Run
+from reins.runs import settings
+from reins.runs.folder import holds_run
+from reins.runs.seeding import Staged
+from reins.runs.starting import Plan, recorded
+
+
+class Estimate(Struct):
+    """For one try of every item on this tier. Costs are None where the price is not known."""
+
+    backend: str
+    tokens_in: int
+    most_tokens_out: int
+    least_cost: float | None
+    most_cost: float | None
+
+
+class Preview(Struct):
+    items: int
+    system: str
+    prompt: str | None
+    tokens_in: int
+    tries: int
+    estimates: list[Estimate]
+
+
+def preview(plan: Plan, fields: Mapping[str, Any]) -> Preview:
+    quest = plan.loaded.quest
+    config = settings.merged(recorded(plan).config, fields)
+    if config.ladder:
+        settings.validate(config, quest)
+    count, sample = _work(plan)
+    tokens = count * tokens_per_prompt(quest, sample, config.rule_timeout)
+    first = next(iter(prompts(quest, sample, config.rule_timeout)), None)
+    estimates = [
+        _estimate(tier, tokens, count * (tier.max_tokens or quest.max_tokens or MAX_TOKENS))
+        for tier in config.ladder
+    ]
+    return Preview(count, manual(quest, None), first, tokens, config.tries_allowed, estimates)
+
+
+def _work(plan: Plan) -> tuple[int, list[Item]]:
+    """How many items would be open, and some of them from all through the input."""
+    count, sample = 0, []
+    with Staged(plan.items or ()) as staged:
+        if holds_run(plan.folder):
+            with Run(plan.folder) as run:
+                staged.compare(run)
+                count = run.summary.remaining
+                sample = [run.read(progress.offset, Item) for progress in islice(run.open_items(), SAMPLE)]
+        new = staged.count - len(staged.known)
+        return count + new, [*sample, *islice(staged.new_items(), 0, None, max(1, new // SAMPLE))]
+
+
+def _estimate(tier: Tier, tokens_in: int, tokens_out: int) -> Estimate:
+    price = Servers(tier).list_price()
+    if not price:
+        return Estimate(tier.name, tokens_in, tokens_out, None, None)
+    return Estimate(tier.name, tokens_in, tokens_out, price.of(tokens_in, 0), price.of(tokens_in, tokens_out))
