@@ -10,6 +10,7 @@ from reins.backend.through_litellm import ProviderOptions, ThroughLiteLLM
 from reins.core.config import Tier
 from reins.core.generation import Failure, GenerationError
 
+_CLOUD_LOGINS = ("azure", "bedrock", "sagemaker", "vertex_ai")
 _KEY_NAME = re.compile(r"(API_KEY|ACCESS_KEY|SECRET|_TOKEN)($|_)")
 
 
@@ -43,10 +44,11 @@ class LiteLLM(ThroughLiteLLM):
 
     async def check(self) -> list[str]:
         notes = await super().check()
+        await self.warm_up()
         if self.provider not in self.litellm.provider_list:
             raise GenerationError(Failure.FATAL, f"litellm knows no provider called {self.provider!r}.")
-        if self.base_url and not self.key and self.provider in ("openai", *self.litellm.openai_compatible_providers):
-            # Given no key, litellm would send OPENAI_API_KEY to this server, whoever runs it.
+        if self.base_url and not self.key and not self.provider.startswith(_CLOUD_LOGINS):
+            # Given no key, litellm may send OPENAI_API_KEY to this server, whoever runs it.
             own = "" if self.provider == "openai" else read_key(f"{self.provider.upper()}_API_KEY")
             self.key = own or "none"
         if not self.key and not self.base_url:

@@ -123,7 +123,7 @@ class Local(Backend):
         pieces = []
         for chunk in stream:
             if abandoned.is_set():
-                break
+                return Reply("", cut_off=True)  # an exception would keep the stream alive in its traceback
             [choice] = chunk.choices
             pieces.append(choice.delta.content or "")
             if choice.finish_reason in ("stop", "length"):

@@ -10,6 +10,7 @@ from reins.backend.chat import Body
 from reins.backend.keys import read_key
 from reins.backend.server import Server
 from reins.backend.through_litellm import ProviderOptions, ThroughLiteLLM
+from reins.core.codec import loads
 from reins.core.config import Count, Tier
 from reins.core.generation import FREE, Failure, GenerationError, Price, Reply, Request
 
@@ -51,6 +52,7 @@ class Ollama(ThroughLiteLLM):
         self._widest = max(self.options.num_ctx, self.options.max_ctx)
 
     async def check(self) -> list[str]:
+        await super().check()
         server = Server(self.url, self.key)
         try:
             notes, shown = await self._find_model(server)
@@ -59,12 +61,13 @@ class Ollama(ThroughLiteLLM):
         info = shown.get("model_info") or {}
         trained_for = info.get(f"{info.get('general.architecture')}.context_length")
         self._widest = min(self._widest, trained_for or self._widest)
-        await super().check()
+        return notes
+
+    def prepare(self) -> None:
         # For a model that it does not know, litellm asks the server, and blocks the event loop meanwhile.
         free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
         entry = {"litellm_provider": self.provider, "mode": "chat", **free}
         self.litellm.register_model({f"{self.provider}/{self.model}": entry})
-        return notes
 
     async def generate(self, request: Request) -> Reply:
         size = len(request.system.encode()) + len(request.prompt.encode())
@@ -94,12 +97,16 @@ class Ollama(ThroughLiteLLM):
 
     async def _within(self, window: int, request: Request) -> Reply | None:
         """None if the window was too small."""
+        details: dict[str, Any] = {}
         try:
-            reply = await self.ask(request, num_ctx=window)
+            reply = await self.ask(request, num_ctx=window, logger_fn=details.update)
         except GenerationError as error:
             if error.failure is Failure.ITEM:
                 return None
             raise
+        # Ollama breaks off a reply that repeats itself, and litellm reports that as a normal end.
+        if loads(details["original_response"]).get("done") is False:
+            return replace(reply, cut_off=True)
         # An older server ignores the flags. Then the only sign of a cut is a window filled to the brim.
         return reply if reply.tokens_in + reply.tokens_out < window else None
 

@@ -19,6 +19,7 @@ from reins.core.config import Tier
 from reins.core.generation import FREE, Failure, GenerationError, Price, Reply, Request
 
 OFFICIAL = "https://api.openai.com/v1"
+OLLAMA_SMALLEST_WINDOW = 2048  # its default, in the versions that do not report one
 
 
 class OpenAIOptions(Options, frozen=True):
@@ -126,7 +127,21 @@ class OpenAI(Backend):
                 raise self._error(response) from None
             odd = f"{self._server.url} sent something that is not a chat completion. Is base_url right?"
             raise GenerationError(Failure.TRANSIENT, odd, charged=True) from None
-        return _reply(completion)
+        reply = _reply(completion)
+        if completion.system_fingerprint == "fp_ollama":
+            await self._refuse_if_ollama_cut(reply)
+            return replace(reply, cut_off=completion.choices[0].finish_reason != "stop")
+        return reply
+
+    async def _refuse_if_ollama_cut(self, reply: Reply) -> None:
+        """Through this API, Ollama cuts a long prompt without a word. The only sign is a full window."""
+        loaded = (await self._server.send("/../api/ps")).json().get("models") or ()
+        windows = {model["name"].lower(): model.get("context_length") for model in loaded}
+        name = self.model.lower()
+        window = windows.get(name) or windows.get(f"{name}:latest") or OLLAMA_SMALLEST_WINDOW
+        if reply.tokens_in + reply.tokens_out >= window:
+            fix = f"Use ollama:{self.model}, which widens the window to fit."
+            raise GenerationError(Failure.ITEM, f"the prompt filled Ollama's window of {window:,} tokens. {fix}")
 
     def _error(self, response: Response) -> GenerationError:
         error = response.error(self.options.limit_phrases)

@@ -19,13 +19,14 @@ async def call(backend: Backend, request: Request, timeout: float) -> Reply:
     """One call. Raises GenerationError and nothing else."""
     if not (request.system.isascii() and request.prompt.isascii()):
         request = replace(request, system=_encodable(request.system), prompt=_encodable(request.prompt))
-    deadline = asyncio.timeout(timeout)
+    deadline = None
     try:
-        async with deadline:
+        await backend.warm_up()
+        async with asyncio.timeout(timeout) as deadline:
             reply = await backend.generate(request)
         text = _blanked(reply.text, backend)
     except Exception as error:
-        if deadline.expired():
+        if deadline and deadline.expired():
             late = f"no reply within {timeout:g} s. If the model is just slow, raise the timeout option."
             raise GenerationError(Failure.TRANSIENT, late, charged=True) from None
         raise _presentable(error, backend) from None

@@ -3,6 +3,8 @@
 import gc
 import logging
 import os
+import warnings
+from collections.abc import Awaitable
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
@@ -25,6 +27,7 @@ _open: set["ThroughLiteLLM"] = set()
 def _import_litellm() -> Any:
     os.environ["LITELLM_MODE"] = "PRODUCTION"  # or it loads keys from any .env that it can find
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or it downloads the price table
+    warnings.filterwarnings("ignore", ".*on TypedDict class")  # pydantic, about litellm's own types
     litellm: Any = import_module("litellm")
     litellm.suppress_debug_info = True
     litellm.drop_params = True  # not every provider takes a seed or a schema
@@ -58,6 +61,7 @@ class ThroughLiteLLM(Backend):
         self.key_variable = next(filter(read_key, variables), variables[0] if variables else None)
         self.key = read_key(self.key_variable)
         self.litellm: Any = None
+        self._importing: Awaitable[Any] | None = None
         self._dialect = Dialect(self._complete)
 
     @property
@@ -70,12 +74,23 @@ class ThroughLiteLLM(Backend):
         return {}
 
     async def check(self) -> list[str]:
+        require_key(self.key_variable)
+        return []
+
+    async def warm_up(self) -> None:
+        """The import takes seconds, so a swap does not wait for it, and a tier that is never used never pays."""
+        if self in _open:
+            return
         import asyncio
 
-        require_key(self.key_variable)
-        self.litellm = await asyncio.to_thread(_import_litellm)
-        _open.add(self)
-        return []
+        self._importing = self._importing or asyncio.create_task(asyncio.to_thread(_import_litellm))
+        self.litellm = await asyncio.shield(self._importing)
+        if self not in _open:
+            self.prepare()
+            _open.add(self)
+
+    def prepare(self) -> None:
+        """Called once litellm is there, before the first call."""
 
     async def generate(self, request: Request) -> Reply:
         return await self.ask(request)

@@ -1,0 +1,82 @@
+"""Trying each backend before a night depends on it: its own check, then one tiny generation."""
+
+import time
+from collections.abc import AsyncIterator, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reins.backend.base import Backend
+from reins.backend.call import call, check
+from reins.backend.registry import make
+from reins.core.config import Tier
+from reins.core.generation import Failure, GenerationError, Price, Request
+
+TRIAL = Request(
+    system="Answer with JSON and nothing else.",
+    prompt='Reply with {"ok": true}.',
+    max_tokens=256,
+    schema={
+        "type": "object",
+        "properties": {"ok": {"type": "boolean"}},
+        "required": ["ok"],
+        "additionalProperties": False,
+    },
+)
+
+_ADVICE = {
+    Failure.THROTTLED: "It is at a rate or usage limit. A run would wait for that to lift.",
+    Failure.ITEM: "Even a tiny prompt was turned down: check the model and its options.",
+}
+
+
+class Diagnosis(Struct):
+    """One tier on one server. `seconds` is how long the generation took."""
+
+    backend: str
+    base_url: str | None
+    ok: bool = False
+    problem: str | None = None
+    notes: list[str] = []  # noqa: RUF012
+    seconds: float | None = None
+    price: Price | None = None
+
+
+async def diagnose(tiers: Iterable[Tier]) -> AsyncIterator[Diagnosis]:
+    """One at a time, so that models do not compete for memory."""
+    for tier in tiers:
+        for url in tier.base_url or (None,):
+            backend = make(tier, url)
+            found = Diagnosis(tier.name, url)
+            try:
+                await _examine(backend, found)
+            except GenerationError as error:
+                found.problem = _explained(error)
+            finally:
+                await backend.close()
+            found.ok = found.problem is None
+            yield found
+
+
+async def _examine(backend: Backend, found: Diagnosis) -> None:
+    tier = backend.tier
+    found.notes = await check(backend)
+    found.backend = replace(tier, model=backend.model).name
+    found.price = backend.price() if tier.price_in is None else Price(tier.price_in, tier.price_out or 0)
+    if found.price is None:
+        found.notes.append("Its price is not known. To use --max-cost, give price_in and price_out.")
+    await backend.warm_up()
+    began = time.monotonic()
+    reply = await call(backend, TRIAL, tier.timeout or backend.timeout)
+    found.seconds = round(time.monotonic() - began, 2)
+    if reply.text.strip():
+        return
+    if reply.cut_off:
+        found.notes.append(f"It thought for all of {TRIAL.max_tokens} tokens. Raise max_tokens, or limit its thinking.")
+    else:
+        found.problem = "Its reply was empty. Check that this is a chat model, or try structured=false."
+
+
+def _explained(error: GenerationError) -> str:
+    wait = f"It asks for a wait of {error.retry_after:,.0f} s." if error.retry_after else ""
+    return " ".join(filter(None, [error.message, _ADVICE.get(error.failure), wait]))

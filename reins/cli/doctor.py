@@ -1,0 +1,74 @@
+"""`reins doctor`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from typer import Exit as Leave
+
+from reins.cli.options import Backends, ConfigFile, Dir, Json
+from reins.cli.terminal import show, show_json
+from reins.errors import Exit, ReinsError
+
+if TYPE_CHECKING:
+    from reins.backend.doctor import Diagnosis
+    from reins.core.config import Tier
+
+
+def doctor(backend: Backends = None, config: ConfigFile = None, dir: Dir = None, json: Json = False) -> None:
+    """Check that each backend is reachable, logged in, has its model and can generate.
+
+    Makes one tiny call to each. Given no backend or config, it checks those of the current run.
+
+    Example: reins doctor --backend ollama --backend claude
+    """
+    import asyncio
+
+    from reins.backend.doctor import diagnose
+    from reins.ground.sandbox import trouble
+
+    async def examine(tiers: list[Tier]) -> list[Diagnosis]:
+        found = []
+        async for diagnosis in diagnose(tiers):
+            found.append(diagnosis)
+            if not json:
+                _print(diagnosis)
+        return found
+
+    found = asyncio.run(examine(_tiers(backend or [], config, dir)))
+    ok = all(diagnosis.ok for diagnosis in found)
+    sandbox = trouble()
+    if json:
+        show_json({"ok": ok, "backends": found, "sandbox_problem": sandbox})
+    elif sandbox:
+        show(f"note  Quests that run code will not work here. {sandbox}")
+    if not ok:
+        raise Leave(Exit.CHECK_FAILED)
+
+
+def _tiers(specs: list[str], config: str | None, folder: Path | None) -> list[Tier]:
+    from reins.backend.config_file import read_config
+    from reins.backend.spec import parse_tier
+    from reins.runs.folder import open_run, runs_nearby
+
+    given = read_config(config) if config else {}
+    tiers = [*([parse_tier(spec) for spec in specs] or given.get("ladder", ())), *given.get("skeptics", ())]
+    if not (specs or config) and (folder or runs_nearby()):
+        with open_run(folder) as run:
+            tiers = [*run.summary.config.ladder, *run.summary.config.skeptics]
+    if not tiers:
+        raise ReinsError("There is no backend to check. Name one, as in `reins doctor --backend ollama`.")
+    return tiers
+
+
+def _print(found: Diagnosis) -> None:
+    name = f"{found.backend} at {found.base_url}" if found.base_url else found.backend
+    if found.ok:
+        price = found.price
+        cost = f"${price.input:g} in, ${price.output:g} out per million tokens" if price else "price unknown"
+        show(f"ok    {name}: answered in {found.seconds:g} s; {'free' if price and not price.of(1, 1) else cost}")
+    else:
+        show(f"FAIL  {name}: {found.problem}")
+    for note in found.notes:
+        show(f"      {note}")
