@@ -43,9 +43,9 @@ async def run(argv: Sequence[str], env: Mapping[str, str], stdin: bytes, scratch
     (scratch / "empty").mkdir(exist_ok=True)
     watched, held = os.pipe()
     # The streams are files: a pipe can fill up, and a stray grandchild can hold it open for ever.
-    with open(watched, "rb"), open(held, "wb"), TemporaryFile() as stdout, TemporaryFile() as stderr:
+    with os.fdopen(watched), os.fdopen(held, "w"), TemporaryFile() as stdout, TemporaryFile() as stderr:
         process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _WATCHED, "reins", scratch, *argv),
+            *("/bin/sh", "-c", _WATCHED, "reins", str(scratch), *argv),
             stdin=watched,
             stdout=stdout,
             stderr=stderr,
@@ -59,7 +59,9 @@ async def run(argv: Sequence[str], env: Mapping[str, str], stdin: bytes, scratch
             await _end_group(process)
         stdout.seek(0)
         stderr.seek(0)
-        return Finished(status, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
+        return Finished(
+            status, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace")
+        )
 
 
 async def _end_group(leader: asyncio.subprocess.Process) -> None:

@@ -1,0 +1,165 @@
+"""OpenAI's Codex CLI, on the user's ChatGPT subscription."""
+
+import json
+import os
+import re
+import tomllib
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from reins.backend.cli import CliBackend, CliOptions, Launch, Route, json_lines, last_object
+from reins.backend.process import Finished
+from reins.core.generation import Failure, GenerationError, Reply, Request
+
+ARGUMENTS = (
+    *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only"),
+    *("--ignore-user-config", "--ignore-rules"),
+)
+FEATURES_OFF = (
+    *("apps", "goals", "hooks", "image_generation", "multi_agent", "plugins", "shell_tool", "sleep_tool"),
+    *("tool_suggest", "unified_exec", "view_image", "shell_snapshot", "memories"),
+    "incremental_tools",  # sends the system text twice
+    "unbounded_connection_retries",
+)
+SETTINGS: dict[str, Any] = {
+    "agents.enabled": False,
+    "analytics.enabled": False,
+    "approval_policy": "never",
+    "check_for_update_on_startup": False,
+    "include_collaboration_mode_instructions": False,
+    "include_environment_context": False,
+    "include_permissions_instructions": False,
+    "project_doc_max_bytes": 0,
+    "skills.bundled.enabled": False,
+    "skills.include_instructions": False,
+    "tools.experimental_request_user_input.enabled": False,
+    "web_search": "disabled",
+    # The built-in provider's retries cannot be turned off, so this is the same provider without them.
+    "model_provider": "reins",
+    "model_providers.reins.name": "reins",
+    "model_providers.reins.wire_api": "responses",
+    "model_providers.reins.requires_openai_auth": True,
+    "model_providers.reins.request_max_retries": 0,
+    "model_providers.reins.stream_max_retries": 0,
+}
+# No flag removes the tools that come with a model's entry in the catalog.
+NO_TOOLS: dict[str, Any] = {
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "multi_agent_version": None,
+    "supports_search_tool": False,
+    "tool_mode": None,
+}
+LOGIN_STORE = "cli_auth_credentials_store"
+
+_STATUS = re.compile(r"\bstatus:? (\d{3})\b")
+_RESET = re.compile(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
+
+
+class CodexOptions(CliOptions, frozen=True):
+    reasoning_effort: str | None = None
+
+
+class Codex(CliBackend):
+    options_type = CodexOptions
+    options: CodexOptions
+    program = "codex"
+    package = "@openai/codex@0.177.4"
+    login = "codex login"
+    inherited = ("CODEX_HOME",)
+    ignores = ("max_tokens", "temperature")
+
+    async def prepare(self) -> list[str]:
+        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        self._login_store = _login_store(home / "config.toml")
+        self._catalog = json.dumps({"models": [await self._model_entry() | NO_TOOLS]})
+        if not self.route.key:
+            status = await self.ask("login", "status")
+            if "Not logged in" in status.stderr:
+                raise self.logged_out()
+            if status.status:
+                raise GenerationError(Failure.FATAL, f"`codex login status` failed: {status.stderr}")
+            self.billed = "using ChatGPT" not in status.stdout + status.stderr
+        files = (home / "AGENTS.override.md", home / "AGENTS.md")
+        sent = [path for path in files if path.is_file() and path.read_bytes().strip()]
+        fix = "To keep it out, set CODEX_HOME to a new folder and run `codex login` again."
+        return [f"codex sends {path} with every call, and cannot be told not to. {fix}" for path in sent[:1]]
+
+    async def _model_entry(self) -> dict[str, Any]:
+        # Without --bundled, the list of newer models is fetched from the vendor.
+        for arguments in [["--bundled"]] if self.route.url else [["--bundled"], []]:
+            listed = last_object((await self.ask("debug", "models", *arguments)).stdout).get("models")
+            if not listed:
+                raise self.unusable("it does not list its models, so their tools cannot be removed")
+            models = {entry["slug"]: entry for entry in listed}
+            if self.model in models:
+                return dict(models[self.model])
+        names = ", ".join(name for name, entry in models.items() if entry.get("visibility") == "list")
+        raise GenerationError(
+            Failure.FATAL, f"codex has no model {self.model}. Update it, or use one of: {names}."
+        )
+
+    def launch(self, request: Request, route: Route, scratch: Path) -> Launch:
+        system, catalog = scratch / "system.txt", scratch / "catalog.json"
+        system.write_text(request.system.strip() or "Answer the user.", "utf-8")  # an empty one is refused
+        catalog.write_text(self._catalog)
+        settings = {
+            **SETTINGS,
+            **{f"features.{name}": False for name in FEATURES_OFF},
+            LOGIN_STORE: self._login_store,
+            "model_instructions_file": str(system),
+            "model_catalog_json": str(catalog),
+            "model_reasoning_effort": self.options.reasoning_effort,
+        }
+        if route.url:
+            settings["model_providers.reins.base_url"] = settings["chatgpt_base_url"] = route.url
+            settings["features.enable_request_compression"] = False
+        overrides = [
+            f"--config={name}={json.dumps(value, ensure_ascii=False)}"
+            for name, value in settings.items()
+            if value is not None
+        ]
+        arguments = [*ARGUMENTS, f"--model={self.model}", *overrides, "-"]
+        return Launch(arguments, {"CODEX_API_KEY": route.key}, request.prompt.encode())
+
+    def read(self, finished: Finished) -> Reply:
+        events = json_lines(finished.stdout)
+        items = [event["item"] for event in events if event.get("type") == "item.completed"]
+        messages = [item["text"] for item in items if item["type"] == "agent_message"]
+        text = messages[-1] if messages else ""  # any before the last are commentary
+        match events[-1:]:
+            case [{"type": "turn.completed", "usage": usage}] if not finished.status:
+                return Reply(text, tokens_in=usage["input_tokens"], tokens_out=usage["output_tokens"])
+            case [{"type": "turn.failed", "error": {"message": message}}]:
+                if "reason: max_output_tokens" in message:
+                    return Reply(text, cut_off=True)
+                raise self._failure(message)
+        if "exceeds the maximum length" in finished.stderr:
+            raise GenerationError(Failure.ITEM, "codex: the prompt is too long for the CLI to take.")
+        raise self.crashed(finished)
+
+    def _failure(self, message: str) -> GenerationError:
+        """Codex gives prose and nothing else."""
+        if "refresh token" in message:
+            return self.error(message, 401)
+        status = _STATUS.search(message)
+        return self.error(message, int(status[1]) if status else None, until_reset(message, datetime.now()))
+
+
+def _login_store(config: Path) -> str | None:
+    """The user's config is ignored, all but the line that says where the login is kept."""
+    try:
+        return tomllib.loads(config.read_text("utf-8-sig")).get(LOGIN_STORE) if config.exists() else None
+    except ValueError as error:
+        raise GenerationError(Failure.FATAL, f"{config} is not valid TOML: {error}. Correct it.") from None
+
+
+def until_reset(message: str, now: datetime) -> float | None:
+    """Seconds to the local time in "try again at 4:37 PM" or "try again at Jan 5th, 2027 4:37 PM"."""
+    if not (found := _RESET.search(message)):
+        return None
+    day, year, clock = found.groups()
+    date = f"{day} {year}" if day else f"{now:%b %d %Y}"
+    reset = datetime.strptime(f"{date} {clock}", "%b %d %Y %I:%M %p")
+    return max(reset.timestamp() - now.timestamp(), 0) + 60  # the message drops the seconds

@@ -1,0 +1,143 @@
+"""xAI's Grok CLI, on the user's Grok subscription.
+
+Each call gets a new home folder with nothing of the user's but the login. The CLI would otherwise load
+their hooks, servers and rules, and those of other vendors' agents, and keep a transcript of every call.
+"""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from reins.backend.cli import CliBackend, CliOptions, Launch, Route, last_object
+from reins.backend.inert import inert, restored
+from reins.backend.process import Finished
+from reins.core.generation import Failure, GenerationError, Reply, Request
+
+ARGUMENTS = (
+    *("--output-format=json", "--max-turns=1", "--permission-mode=dontAsk", "--verbatim"),
+    *("--disable-web-search", "--no-subagents", "--no-memory"),
+    # An empty list means every tool, so allow one and then forbid it.
+    *("--tools=read_file", "--disallowed-tools=read_file,search_tool,use_tool"),
+)
+OFF = (
+    *("GROK_MAX_RETRIES", "GROK_TURN_TRANSIENT_RETRY", "GROK_DOOM_LOOP_RECOVERY", "GROK_LENGTH_SALVAGE"),
+    *("GROK_SESSION_RECAP", "GROK_TITLE_REFRESH", "GROK_TURN_SUMMARY", "GROK_WORKFLOWS"),
+    *("GROK_MANAGED_MCPS_ENABLED", "GROK_MANAGED_MCP_GATEWAY_TOOLS_ENABLED"),
+    *("GROK_TELEMETRY_ENABLED", "GROK_TELEMETRY_TRACE_UPLOAD", "GROK_ERROR_REPORTING"),
+)
+ENV = {
+    **dict.fromkeys(OFF, "0"),
+    "GROK_DISABLE_AUTOUPDATER": "1",
+    # A prompt that seems too long is cut and summarised without a word. Let the server refuse it instead.
+    "GROK_DEBUG_CONTEXT_WINDOW": "1000000000",
+}
+AGENT = """---
+name: reins
+description: Answers one prompt.
+promptMode: full
+agentsMd: false
+discoverSkills: false
+---
+Answer the user.
+"""
+CONFIG = """
+[models]
+max_completion_tokens = {request.max_tokens}
+temperature = {request.temperature}
+session_summary = "untitled"
+
+# Naming a session takes a second call, which carries the prompt. With no server, it is never made.
+[model.untitled]
+model = "untitled"
+base_url = "about:blank"
+api_key = "none"
+"""
+LONGEST_SYSTEM = 130_000  # it travels as one argument, and Linux limits those
+
+_STATUS = re.compile(r'"http_status": (\d{3})|Unauthorized \((401)\)')
+
+
+class GrokOptions(CliOptions, frozen=True):
+    reasoning_effort: str | None = None
+
+
+class Grok(CliBackend):
+    options_type = GrokOptions
+    options: GrokOptions
+    program = "grok"
+    package = "@xai-official/grok@1.0.41"
+    login = "grok login"
+    inherited = ("GROK_HOME",)
+
+    async def prepare(self) -> list[str]:
+        await self.ask("--version", **ENV)  # npm's launcher unpacks the program on its first run
+        if not self.route.key:
+            logins = last_object(_login().read_text("utf-8")) if _login().is_file() else {}
+            if not logins:
+                raise self.logged_out()
+            self.billed = any(login.get("auth_mode") == "api_key" for login in logins.values())
+        return []
+
+    def launch(self, request: Request, route: Route, scratch: Path) -> Launch:
+        if len(request.system.encode()) > LONGEST_SYSTEM:
+            too_long = f"grok takes a system text of {LONGEST_SYSTEM:,} bytes at most. Shorten the quest's."
+            raise GenerationError(Failure.FATAL, too_long)
+        home = scratch / "home" / ".grok"
+        home.mkdir(parents=True)
+        if (unpacked := _home() / "bin").is_dir():
+            (home / "bin").symlink_to(unpacked)
+        config = CONFIG.format(request=request)
+        if route.url:  # another server may not list its models, and the CLI refuses one that is not listed
+            config += f"[model.{json.dumps(self.model)}]\nbase_url = {json.dumps(route.url)}\n"
+        (home / "config.toml").write_text(config)
+        (scratch / "agent.md").write_text(AGENT)
+        (scratch / "prompt.txt").write_text(inert(request.prompt), "utf-8")
+        arguments = [
+            *ARGUMENTS,
+            f"--model={self.model}",
+            f"--agent={scratch / 'agent.md'}",
+            f"--prompt-file={scratch / 'prompt.txt'}",
+            f"--system-prompt-override={request.system or 'Answer the user.'}",
+        ]
+        if self.options.reasoning_effort:
+            arguments.append(f"--reasoning-effort={self.options.reasoning_effort}")
+        env = {
+            **ENV,
+            "HOME": str(home.parent),
+            "GROK_HOME": str(home),
+            # The real file, so that a renewed token is kept. A login would win over a key.
+            "GROK_AUTH_PATH": None if route.key else str(_login()),
+            "XAI_API_KEY": route.key,
+            "GROK_XAI_API_BASE_URL": route.url,
+            "GROK_CLI_CHAT_PROXY_BASE_URL": route.url,
+        }
+        return Launch(arguments, env)
+
+    def read(self, finished: Finished) -> Reply:
+        result = last_object(finished.stdout)
+        match result:
+            case {"type": "error", "message": str(message)}:
+                if "max_tokens_truncation" in message:
+                    return Reply("", cut_off=True)
+                if "empty response from model" in message:
+                    return Reply("")
+                status = _STATUS.search(message)
+                raise self.error(message, int(status[1] or status[2]) if status else None)
+            case {"text": str(text), "stopReason": "end_turn" | "max_tokens" as stop} if not finished.status:
+                usage = result.get("usage", {})
+                calls = sum(model.get("modelCalls", 0) for model in result.get("modelUsage", {}).values())
+                tokens_out = usage.get("output_tokens", 0)
+                tokens_in = usage.get("total_tokens", tokens_out) - tokens_out
+                return Reply(restored(text), stop == "max_tokens" or calls > 1, tokens_in, tokens_out)
+            case {"stopReason": "refusal"}:
+                raise GenerationError(Failure.ITEM, "grok: the model refused the prompt.", charged=True)
+        raise self.crashed(finished)
+
+
+def _home() -> Path:
+    return Path(os.environ.get("GROK_HOME") or Path.home() / ".grok").absolute()
+
+
+def _login() -> Path:
+    return _home() / "auth.json"

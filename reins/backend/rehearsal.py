@@ -1,0 +1,44 @@
+"""See what a CLI would send, by letting it call a server of our own on loopback.
+
+Flags change their meaning between versions, so only the request itself shows that a CLI has no tools.
+"""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiohttp import web
+
+from reins.core.codec import loads
+
+
+@asynccontextmanager
+async def listening() -> AsyncIterator[tuple[str, list[str]]]:
+    """A URL that refuses every request, and the bodies that it has been sent so far."""
+    bodies: list[str] = []
+
+    async def refuse(request: web.BaseRequest) -> web.Response:
+        bodies.append(await request.text())
+        return web.json_response({"error": {"message": "This was a rehearsal."}}, status=400)
+
+    runner = web.ServerRunner(web.Server(refuse, access_log=None))
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}", bodies
+    finally:
+        await runner.cleanup()
+
+
+def offers_tools(body: str) -> bool:
+    return any(tool != {"functionDeclarations": []} for tool in _tools(loads(body)))
+
+
+def _tools(value: Any) -> Iterator[Any]:
+    """At any depth, since codex puts its tools among the messages."""
+    if isinstance(value, dict):
+        yield from value.get("tools") or ()
+        value = list(value.values())
+    if isinstance(value, list):
+        for part in value:
+            yield from _tools(part)

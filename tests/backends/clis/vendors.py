@@ -1,0 +1,220 @@
+"""A stand-in for the three wire formats that the vendors' CLIs speak, playing one case at a time.
+
+The error bodies imitate the vendors'. A CLI's reaction to them is real; their wording is not proven.
+"""
+
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+TOKENS_IN, TOKENS_OUT = 120, 30
+RESETS_IN = 7200
+
+
+class Received(NamedTuple):
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def text(self):
+        """Every string in the request."""
+        return "\n".join(_strings(self.body))
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _strings(part)
+
+
+class Anthropic:
+    @staticmethod
+    def refusal(case, reset):
+        status, kind, message = {
+            "bad-key": (401, "authentication_error", "invalid x-api-key"),
+            "unknown-model": (404, "not_found_error", "model: no such model"),
+            "429": (429, "rate_limit_error", "Too many requests this minute"),
+            "usage-limit": (429, "rate_limit_error", "Your account is over its limit"),
+            "5xx": (500, "api_error", "Internal server error"),
+            "too-long": (400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"),
+        }[case]
+        window = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
+        headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in window.items()}
+        body = {"type": "error", "error": {"type": kind, "message": message}}
+        return status, body, headers if case == "usage-limit" else {}
+
+    @staticmethod
+    def events(case, text, request):
+        usage = {"input_tokens": TOKENS_IN, "output_tokens": 0}
+        message = {"id": f"msg_{time.monotonic_ns()}", "type": "message", "role": "assistant", "content": []}
+        yield {"type": "message_start", "message": message | {"model": request["model"], "usage": usage}}
+        if text:
+            yield {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}
+            yield {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}}
+            yield {"type": "content_block_stop", "index": 0}
+        stop = {"cut-off": "max_tokens", "blocked": "refusal"}.get(case, "end_turn")
+        yield {
+            "type": "message_delta",
+            "delta": {"stop_reason": stop},
+            "usage": {"output_tokens": TOKENS_OUT},
+        }
+        yield {"type": "message_stop"}
+
+
+class Responses:
+    @staticmethod
+    def refusal(case, reset):
+        status, kind, message = {
+            "bad-key": (401, "invalid_api_key", "Incorrect API key provided"),
+            "unknown-model": (404, "model_not_found", "The model does not exist"),
+            "429": (429, "rate_limit_exceeded", "Too many requests this minute"),
+            "usage-limit": (429, "usage_limit_reached", "The usage limit has been reached"),
+            "5xx": (500, "server_error", "Internal server error"),
+            "too-long": (400, "context_length_exceeded", "Your input exceeds the context window"),
+            "blocked": (400, "invalid_prompt", "Your prompt was flagged as violating our usage policy"),
+        }[case]
+        extra = {"resets_at": reset, "plan_type": "plus"} if case == "usage-limit" else {}
+        return status, {"error": {"type": kind, "code": kind, "message": message, **extra}}, {}
+
+    @staticmethod
+    def events(case, text, request):
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        item = {
+            "id": "msg",
+            "type": "message",
+            "role": "assistant",
+            "status": "completed",
+            "content": content,
+        }
+        response = {"id": "resp", "object": "response", "created_at": 0, "model": request["model"]}
+        place = {"output_index": 0, "content_index": 0, "item_id": "msg", "logprobs": []}
+        usage = {
+            "input_tokens": TOKENS_IN,
+            "output_tokens": TOKENS_OUT,
+            "total_tokens": TOKENS_IN + TOKENS_OUT,
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        }
+        end = {"status": "completed", "output": [item] if text else [], "usage": usage}
+        if case == "cut-off":
+            end |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+        steps = [("created", {"response": response | {"status": "in_progress", "output": []}})]
+        if text:
+            steps.append(("output_item.added", {"output_index": 0, "item": item | {"content": []}}))
+            steps.append(("output_text.delta", place | {"delta": text}))
+            steps.append(("output_item.done", {"output_index": 0, "item": item}))
+        steps.append((end["status"], {"response": response | end}))
+        for number, (name, fields) in enumerate(steps):
+            yield {"type": f"response.{name}", "sequence_number": number, **fields}
+
+
+class Google:
+    @staticmethod
+    def refusal(case, reset):
+        status, kind, message = {
+            "bad-key": (400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
+            "unknown-model": (404, "NOT_FOUND", "The model is not found for API version v1beta"),
+            "429": (429, "RESOURCE_EXHAUSTED", "You exceeded your current quota."),
+            "usage-limit": (429, "RESOURCE_EXHAUSTED", "You exceeded your current quota."),
+            "5xx": (500, "INTERNAL", "Internal server error"),
+            "too-long": (
+                400,
+                "INVALID_ARGUMENT",
+                "The input token count exceeds the maximum number of tokens",
+            ),
+        }[case]
+        quota = "GenerateRequestsPerDay" if case == "usage-limit" else "GenerateRequestsPerMinute"
+        details = [
+            {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]},
+            {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "34s"},
+        ]
+        error = {"code": status, "status": kind, "message": message, "details": details * (status == 429)}
+        return status, {"error": error}, {}
+
+    @staticmethod
+    def events(case, text, request):
+        finish = {"cut-off": "MAX_TOKENS", "blocked": "SAFETY"}.get(case, "STOP")
+        content = {"role": "model", "parts": [{"text": text}] if text else []}
+        usage = {"promptTokenCount": TOKENS_IN, "candidatesTokenCount": TOKENS_OUT}
+        event = {"candidates": [{"content": content, "finishReason": finish}], "usageMetadata": usage}
+        yield {"response": event} if "request" in request else event  # a Google login's API wraps both ways
+
+
+FORMATS = {"/messages": Anthropic, "/responses": Responses, "GenerateContent": Google}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send(404, "{}")
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        path = self.path.partition("?")[0]
+        if path.endswith(":loadCodeAssist"):
+            return self.send(200, '{"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "p"}')
+        wire = next((wire for ending, wire in FORMATS.items() if path.endswith(ending)), None)
+        if wire is None:
+            return self.send(404, "{}")
+        request = Received(path, {k.lower(): v for k, v in self.headers.items()}, json.loads(body))
+        return self.answer(wire, self.server.take(request), request)
+
+    def answer(self, wire, case, request):
+        if case == "hang":
+            self.server.closing.wait()
+        elif case in ("success", "cut-off", "empty") or (case == "blocked" and wire is not Responses):
+            text = self.server.reply(request)
+            text = {"success": text, "cut-off": text[: len(text) // 2]}.get(case, "")
+            lines = (
+                (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+                for event in wire.events(case, text, request.body)
+            )
+            self.send(200, "".join(lines), {"content-type": "text/event-stream"} | self.server.headers)
+        else:
+            status, error, headers = wire.refusal(case, int(time.time()) + RESETS_IN)
+            self.send(status, json.dumps(error), headers)
+
+    def send(self, status, text, headers=None):
+        self.send_response(status)
+        usual = {"content-type": "application/json", "content-length": len(text.encode())}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class Vendors(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.cases = ["success"]
+        self.reply = lambda request: '{"answer": "pong"}'
+        self.headers = {}  # sent with each reply
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def play(self, *cases):
+        """Play these cases in turn, and the last from then on."""
+        self.cases = list(cases)
+        if cases == ("down",):
+            self.close()
+
+    def take(self, request):
+        self.requests.append(request)
+        return self.cases.pop(0) if len(self.cases) > 1 else self.cases[0]
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """A CLI that was ended in the middle of a call has closed its socket."""
