@@ -26,7 +26,7 @@ def export(
 ) -> None:
     """Write the input's own columns with the results beside them.
 
-    `--format chat` writes the answers that passed as fine-tuning data, and `--format quest` the quest's own files.
+    `--format chat` gives verified answers as fine-tuning data; `--format quest`, the quest's own files.
 
     Example: reins export --state PASS --out results.xlsx
     """

@@ -34,7 +34,7 @@ def show(key: Annotated[str, Argument(help="The item's key.")], dir: Dir = None,
 
 
 def print_chapters(chapters: Iterable["Chapter"]) -> None:
-    """On a terminal, texts wrap behind a bar that they cannot imitate. In a pipe they are left as they are."""
+    """On a terminal, texts wrap behind a bar that they cannot imitate. In a pipe they stay as they are."""
     if sys.stdout.isatty():
         _print_styled(chapters)
         return

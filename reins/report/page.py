@@ -23,7 +23,9 @@ def write_report(run: Run, out: Path) -> None:
     template, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
-    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja = Environment(
+        autoescape=True, finalize=_visible, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     jinja.filters |= {"n": "{:,}".format, "dollars": dollars, "moment": moment, "duration": _duration}
     summary, timeline = run.summary, Timeline(run.events())
     page = jinja.from_string(template).generate(
@@ -42,7 +44,14 @@ def write_report(run: Run, out: Path) -> None:
         blocks=packed(run.stories()),
     )
     with replacing(out) as stream:
-        stream.writelines(part.encode(errors="backslashreplace") for part in page)
+        stream.writelines(part.encode() for part in page)
+
+
+def _visible(value: Any) -> Any:
+    """Autoescaping leaves control codes, direction overrides and lone surrogates, so these are spelled out."""
+    if type(value) is not str or value.isprintable():
+        return value
+    return "".join(c if c.isprintable() or c.isspace() else f"\\u{ord(c):04x}" for c in value)
 
 
 def _allow(source: str) -> str:

@@ -78,7 +78,7 @@ class Timeline:
                 self._stop = event
             case events.Start():
                 self._close_waits()
-                ended = self._now
+                ended = self._stop.at if self._stop else self._now
                 self._advance(event.at)
                 if self._began:
                     why = self._stop.message if self._stop else "No daemon was running."

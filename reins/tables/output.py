@@ -1,6 +1,5 @@
 """Writing a file for the user: whole or not at all, and never over an input or a run's own files."""
 
-import glob
 import os
 import secrets
 import shutil
@@ -12,8 +11,9 @@ from pathlib import Path
 from typing import IO
 
 from reins.errors import ReinsError
+from reins.tables.files import find_files
 
-_A_RUNS_OWN = ("log.*", "results.jsonl", "index*", "daemon.*", "*.lock")
+_A_RUNS_OWN = ("log.jsonl*", "results.jsonl", "index.sqlite*", "daemon.*", "*.lock")
 
 
 def protect(out: Path, inputs: Iterable[str]) -> None:
@@ -26,9 +26,15 @@ def protect(out: Path, inputs: Iterable[str]) -> None:
     if not target.is_file():
         return
     for typed in inputs:
-        for path in map(Path, [typed] if Path(typed).exists() else glob.iglob(typed, recursive=True)):  # noqa: PTH207
-            if path.exists() and (path.samefile(target) or target.is_relative_to(path.resolve())):
-                raise ReinsError(f"{out}: that is among this run's inputs ({typed}). Choose another --out.")
+        if _means(typed, target):
+            raise ReinsError(f"{out}: that is among this run's inputs ({typed}). Choose another --out.")
+
+
+def _means(typed: str, target: Path) -> bool:
+    try:
+        return any(file.path and file.path.samefile(target) for file in find_files([typed], None))
+    except (ReinsError, OSError):  # the input is gone
+        return False
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def _choose(
     fitting = [s for s in filled if any(holds(cells, expected) for _, cells in islice(_grid(s), TOP))]
     if len(fitting) > 1:
         raise ReinsError(
-            f"{name}: the sheets {', '.join(repr(sheet.name) for sheet in fitting)} all have the quest's columns. "
+            f"{name}: the sheets {[sheet.name for sheet in fitting]} all have the quest's columns. "
             "Choose one with --sheet NAME."
         )
     return next(iter(fitting or filled), None)

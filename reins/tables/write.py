@@ -69,7 +69,7 @@ def write_xlsx(table: Table, stream: IO[bytes], changes: Changes) -> None:
     if table.count >= XLSX_ROWS or len(table.header) > XLSX_COLUMNS:
         raise ReinsError(
             f"An xlsx sheet holds {XLSX_ROWS - 1:,} rows of {XLSX_COLUMNS:,} columns, and this table has "
-            f"{table.count:,} of {len(table.header):,}. Export to CSV, Parquet or JSONL, or choose with --state."
+            f"{table.count:,} of {len(table.header):,}. Export to CSV or Parquet, or choose with --state."
         )
     options = {"constant_memory": True, "use_zip64": True}
     with TemporaryDirectory() as scratch, xlsxwriter.Workbook(stream, options | {"tmpdir": scratch}) as book:
@@ -82,8 +82,8 @@ def write_xlsx(table: Table, stream: IO[bytes], changes: Changes) -> None:
         def put_text(y: int, x: int, value: Any, key: str, style: Any = None) -> None:
             if sheet.write_string(y, x, _text(value, changes), style):
                 raise ReinsError(
-                    f"Item {key}, column {table.header[x][:60]!r}: an xlsx cell holds {XLSX_CELL:,} characters, "
-                    "and this text is longer. Export to CSV, Parquet or JSONL."
+                    f"Item {key}, column {table.header[x][:60]!r}: an xlsx cell holds {XLSX_CELL:,} "
+                    "characters, and this text is longer. Export to CSV, Parquet or JSONL."
                 )
 
         sheet.set_column(0, len(table.header) - 1, 20)
