@@ -1,0 +1,1 @@
+"""Who, what, when, where, why and how, from news in any language."""

@@ -1,0 +1,1 @@
+"""gettext and JSON catalogs, translated."""

@@ -1,0 +1,121 @@
+"""Catalogs in, as items, and catalogs out, from what became of those items."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from babel import Locale
+
+from reins import ReinsError, State, Story
+
+from .json_catalog import JsonCatalog
+from .languages import locale_of
+from .messages import Translation
+from .po_catalog import PoCatalog
+
+
+def seed(inputs: list[str]) -> Iterator[dict[str, Any]] | None:
+    """An item for each message that still needs a translation. The first JSON file is the others' source."""
+    return _items(_by_kind(inputs)) if inputs else None
+
+
+def _items(files: dict[str, list[Path]]) -> Iterator[dict[str, Any]]:
+    source, *targets = files[".json"] or [None]
+    if not files[".po"] and not targets:
+        raise ReinsError("No catalog to translate. Give --input de.po, or --input en.json --input de.json.")
+    for path in (*files[".po"], *targets):
+        origin = str(source) if path in targets else ""
+        catalog = _catalog(str(path), origin)
+        glossary = dict(pair for file in files[".csv"] for pair in _glossary(file, catalog.locale))
+        for message in catalog.messages():
+            both = f"{message.text}\n{message.plural}"
+            row = {
+                **asdict(message),
+                "language": str(catalog.locale),
+                "source_language": str(catalog.source_locale),
+                "glossary": {term: wanted for term, wanted in glossary.items() if uses(both, term)},
+                "catalog": str(path),
+                "source_catalog": origin,
+            }
+            # A message whose text or glossary has changed is a new item, and is translated again.
+            yield {"id": f"{catalog.locale}-{blake2b(ascii(row).encode(), digest_size=6).hexdigest()}", **row}
+
+
+def export(stories: Iterator[Story], out: Path) -> None:
+    """Writes each catalog as it is now, with its gaps filled. For several, `out` is a folder."""
+    catalogs: dict[tuple[str, str], dict[str, Translation]] = defaultdict(dict)
+    for story in stories:
+        item = story.item.fields
+        translations = catalogs[item["catalog"], item["source_catalog"]]
+        translations.pop(item["entry"], None)  # a later item for an entry replaces the earlier
+        if translation := _translation(story):
+            translations[item["entry"]] = translation
+    texts = {Path(path): _catalog(path, source).filled(found) for (path, source), found in catalogs.items()}
+    if len(texts) > 1 and out.suffix in (".po", ".json"):
+        raise ReinsError(
+            f"This run holds {len(texts)} catalogs, and {out} could hold one. Give --out a folder."
+        )
+    for path, text in texts.items():
+        root = os.path.commonpath([each.parent for each in texts])
+        file = out if out.suffix in (".po", ".json") else out / path.relative_to(root)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # Whole or not at all, since this may replace a catalog that holds years of work.
+        draft = file.with_name(f".{file.name}.part")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(file)
+
+
+def _translation(story: Story) -> Translation | None:
+    result, decision = story.result, story.decision
+    match result.state, decision and decision.decision:
+        case State.PASS, _:
+            answer, finished = result.answer, True
+        case State.REVIEW, "correct" if decision:
+            answer, finished = decision.answer, True
+        case State.REVIEW, "accept" | None:
+            answer, finished = result.last_answer, decision is not None
+        case _:
+            return None
+    return Translation(story.item.fields["text"], story.item.fields["plural"], answer["forms"], finished)
+
+
+def _catalog(path: str, source: str) -> PoCatalog | JsonCatalog:
+    return JsonCatalog(Path(path), Path(source)) if source else PoCatalog(Path(path))
+
+
+def _by_kind(inputs: list[str]) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {".po": [], ".json": [], ".csv": []}
+    for given in (Path(name).resolve() for name in inputs):
+        found = [*sorted(given.rglob("*.po")), *given.glob("glossary.csv")] if given.is_dir() else [given]
+        for path in found:
+            if path.suffix not in files:
+                raise ReinsError(f"{path} is no catalog. Give .po or .json files, and a .csv for a glossary.")
+            if path not in files[path.suffix]:
+                files[path.suffix].append(path)
+    return files
+
+
+def _glossary(path: Path, locale: Locale) -> list[tuple[str, str]]:
+    """The first column holds terms; each other column is headed by a language."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header, *rows = csv.reader(file)
+    except (OSError, ValueError, csv.Error) as error:
+        raise ReinsError(f"The glossary {path} cannot be read: {error}. Save it as UTF-8 CSV.") from error
+    languages = [str(locale_of(name)) for name in header[1:]]
+    for name in (str(locale), locale.language):
+        if name in languages:
+            column = languages.index(name) + 1
+            pairs = [(row[0].strip(), row[column].strip()) for row in rows if len(row) > column]
+            return [pair for pair in pairs if all(pair)]
+    raise ReinsError(f"The glossary {path} has no column for {locale}. Add one, as in: term,{locale}")
+
+
+def uses(text: str, term: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(term)}(?:e?s)?(?!\w)", text, re.IGNORECASE | re.ASCII))

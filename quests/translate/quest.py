@@ -1,0 +1,259 @@
+"""Translate a catalog's messages. The machine checks all that a program depends on; skeptics, the meaning."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import regex
+from babel import Locale
+from pydantic import BaseModel
+
+from reins import Case, Fact, Quest, is_placeholder, normalise
+
+from . import catalogs, tokens
+from .cases import add_cases
+from .languages import in_script, likelier_language
+
+SENTENCE = 3  # words; fewer may well be the same in two languages, and say little about which they are in
+
+
+class Answer(BaseModel):
+    forms: list[str]
+
+
+class Form(NamedTuple):
+    where: str
+    source: str
+    text: str
+
+
+def prompt(item: Mapping[str, Any]) -> str:
+    lines = [f"Translate into {_target(item).english_name}."]
+    if item["note"]:
+        lines.append(f"Context: {item['note']}")
+    for term, wanted in item["glossary"].items():
+        lines.append(f'Translate "{term}" as "{wanted.partition("|")[0]}".')
+    if not item["plural"]:
+        return "\n".join([*lines, f"Message: {item['text']}"])
+    counts = (f"for {', '.join(map(str, taken)) or 'fractions'}" for taken in item["counts"])
+    lines.append(f"Give {len(item['counts'])} plural form(s): {'; '.join(counts)}.")
+    return "\n".join([*lines, f"Singular: {item['text']}", f"Plural: {item['plural']}"])
+
+
+quest = Quest(
+    "translate",
+    answer=Answer,
+    system=(
+        "You translate the messages of a program. Keep placeholders, tags, links and numbers exactly "
+        'as they are. "forms" holds the one translation, or each plural form in the order asked for.'
+    ),
+    prompt=prompt,
+    columns=("text", "plural", "counts", "note", "formatted", "glossary", "language", "source_language"),
+)
+quest.seed(catalogs.seed)
+quest.export(catalogs.export)
+
+
+@quest.skip
+def icu_message(item: Mapping[str, Any]) -> Fact | None:
+    """The branches of an ICU plural or select cannot be checked, so such a message is left to a person."""
+    found = regex.search(r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,", item["text"])
+    return Fact("text", "no ICU plural or select", found[0]) if found else None
+
+
+@quest.fail(coach="Give exactly as many forms as are asked for: one, unless the message has a plural.")
+def plural_forms(case: Case[Answer]) -> Fact | None:
+    """There must be one translation for each plural form of the language."""
+    wanted, given = max(len(case.item["counts"]), 1), len(case.answer.forms)
+    return Fact("forms", f"a list of {wanted}", f"a list of {given}") if given != wanted else None
+
+
+@quest.fail(coach="Translate the whole message, and add no remark of your own.")
+def wrong_length(case: Case[Answer]) -> Iterator[Fact]:
+    """A translation may not be empty, a filler, or far longer or shorter than its source."""
+    for where, source, text in _forms(case):
+        size, expected = _size(text), _size(source)
+        filler = is_placeholder(text) and (
+            (text.isupper() and text != source) or len(tokens.words(source)) >= SENTENCE
+        )
+        if (
+            filler
+            or not text.strip()
+            or not 0.4 * expected - 3 < size < 2 * expected + 20
+            or size == 0 < expected
+        ):
+            yield Fact(where, "a translation of about the message's length", text)
+
+
+@quest.fail(
+    coach="Copy every placeholder, such as %s or {name}, exactly. Never translate what is inside one."
+)
+def placeholders_differ(case: Case[Answer]) -> Iterator[Fact]:
+    """Placeholders must all be kept, in order where that matters, and no formatting character added."""
+    for where, source, text in _forms(case):
+        wanted, found = tokens.placeholders(source), tokens.placeholders(text)
+        added = tokens.strays(text) - tokens.strays(source)
+        if found != wanted:
+            yield Fact(where, wanted, found)
+        elif added.keys() - {"%"} or (added and (wanted or case.item["formatted"] or "%%" in source)):
+            yield Fact(where, f"no stray {' or '.join(sorted(added))}", text)
+
+
+@quest.fail(coach="Copy every tag, link, address and piece of code exactly, and close tags in order.")
+def markup_differs(case: Case[Answer]) -> Iterator[Fact]:
+    """Tags, links, addresses and code must all be kept, none added, and tags must still nest."""
+    for where, source, text in _forms(case):
+        if tokens.markup(text) != tokens.markup(source):
+            yield Fact(where, tokens.markup(source), tokens.markup(text))
+        elif tokens.nests(source) and not tokens.nests(text):
+            yield Fact(where, "tags that close in the order they opened", text)
+
+
+@quest.fail(coach="Keep the message's line breaks, and the spaces at its ends. Put no quotes around it.")
+def layout_differs(case: Case[Answer]) -> Iterator[Fact]:
+    """Line breaks and the spaces at either end must be kept, with no quotes or control characters added."""
+    for where, source, text in _forms(case):
+        if text.strip() and _layout(text) != _layout(source):
+            yield Fact(where, f"the layout of {source!r}", text)
+
+
+@quest.fail(coach="Keep every number, in digits.", supersedes="number-added")
+def number_lost(case: Case[Answer]) -> Iterator[Fact]:
+    """Every number must keep its value, as the target language would read it."""
+    for where, source, text in _forms(case):
+        if lost := tokens.numbers(source, _source(case.item)) - tokens.numbers(text, _target(case.item)):
+            yield Fact(where, f"the number {next(iter(lost))}", text)
+
+
+@quest.fail(coach="Use the translations that the task gives for its terms.")
+def glossary_ignored(case: Case[Answer]) -> Iterator[Fact]:
+    """A term of the glossary must be translated as the glossary says."""
+    for where, source, text in _forms(case):
+        for term, wanted in case.item["glossary"].items():
+            choices = normalise(wanted).casefold().split("|")
+            used = any(choice in normalise(tokens.prose(text)).casefold() for choice in choices if choice)
+            if catalogs.uses(tokens.prose(source), term) and not used:
+                yield Fact(where, f"{wanted} for {term}", text)
+
+
+@quest.fail(
+    coach="Write every word in the language that the task names.",
+    supersedes=("maybe-untranslated", "language-doubted"),
+    escalate=True,
+)
+def untranslated(case: Case[Answer]) -> Iterator[Fact]:
+    """No run of the source's words may be left, and a sentence must be in the target's script."""
+    target = _target(case.item)
+    for where, source, text in _foreign_forms(case):
+        before, after = _own_words(source, case.item), _own_words(text, case.item)
+        kept = set(_runs([word.casefold() for word in before]))
+        # A run of capitalised words may be a name.
+        plain = (run for run in _runs(after) if sum(map(str.islower, run)) > 1)
+        left = [run for run in plain if tuple(map(str.casefold, run)) in kept]
+        if left or (len(before) >= SENTENCE and not any(in_script(word, target) for word in after)):
+            yield Fact(where, f"all of it in {target.english_name}", " ".join(left[0]) if left else text)
+
+
+@quest.review
+def maybe_untranslated(case: Case[Answer]) -> Iterator[Fact]:
+    """A person looks at words of the source that may be the same in both languages, or may be left over."""
+    target = _target(case.item)
+    for where, source, text in _foreign_forms(case):
+        before = {word.casefold() for word in _own_words(source, case.item)}
+        after = _own_words(text, case.item)
+        kept = [word for word in after if word.casefold() in before]
+        foreign = [word for word in after if not in_script(word, target)]
+        # Another script is usual for the names and acronyms that the source has, and for nothing else.
+        odd = [word for word in foreign if word.islower() or word not in kept]
+        if odd or 2 * len(kept) > len(after):
+            yield Fact(where, f"words of {target.english_name}", odd or kept)
+
+
+@quest.review
+def language_doubted(case: Case[Answer]) -> Iterator[Fact]:
+    """A person looks at a sentence that resembles another language far more than the target."""
+    target = _target(case.item)
+    for where, _, text in _forms(case):
+        words = _own_words(text, case.item)
+        if len(words) >= SENTENCE and (other := likelier_language(" ".join(words), target)):
+            yield Fact(where, target.language, other)
+
+
+@quest.review
+def number_added(case: Case[Answer]) -> Iterator[Fact]:
+    """A person looks at a number that the source does not have in digits."""
+    for where, source, text in _forms(case):
+        if added := tokens.numbers(text, _target(case.item)) - tokens.numbers(source, _source(case.item)):
+            yield Fact(where, "no new number", str(next(iter(added))))
+
+
+@quest.review
+def plural_forms_alike(case: Case[Answer]) -> Fact | None:
+    """A person looks at plural forms that are all the same, where the source's differ."""
+    forms = case.answer.forms
+    alike = len(forms) > 1 and len(set(forms)) == 1 and case.item["text"] != case.item["plural"]
+    return Fact("forms", "forms that differ", forms) if alike else None
+
+
+@quest.fail(coach="Translate the message of this task, not that of the example.")
+def example_copied(case: Case[Answer]) -> Fact | None:
+    """The answer may not be that of a worked example about another message."""
+    own = any(example.item["text"] == case.item["text"] for example in case.examples)
+    return (
+        Fact("forms", "a translation of this message", case.answer.forms)
+        if case.copies_example and not own
+        else None
+    )
+
+
+_PAIR = (
+    "A program's message: {{ text }}\n{% if plural %}\nIts plural: {{ plural }}\n{% endif %}\n"
+    "Its translation for the locale {{ language }}: {{ answer.forms | join(' / ') }}\n\n"
+)
+quest.doubt("meaning-doubted", _PAIR + "Does the translation add, drop or change any of the meaning?")
+quest.doubt("fluency-doubted", _PAIR + "Would a native speaker find a mistake of grammar or spelling in it?")
+add_cases(quest)
+
+
+def _source(item: Mapping[str, Any]) -> Locale:
+    return Locale.parse(item["source_language"])
+
+
+def _target(item: Mapping[str, Any]) -> Locale:
+    return Locale.parse(item["language"])
+
+
+def _forms(case: Case[Answer]) -> Iterator[Form]:
+    """Each with its source. Only a form for 1 alone is singular: Russian's first is also for 21."""
+    item = case.item
+    for index, (text, counts) in enumerate(zip(case.answer.forms, item["counts"] or [None], strict=False)):
+        singular = counts is None or (
+            counts == [1] and tokens.placeholders(text) == tokens.placeholders(item["text"])
+        )
+        yield Form(f"forms[{index}]", item["text"] if singular else item["plural"], text)
+
+
+def _foreign_forms(case: Case[Answer]) -> Iterator[Form]:
+    """None between two kinds of one language, where most of a message rightly stays as it is."""
+    return _forms(case) if _source(case.item).language != _target(case.item).language else iter(())
+
+
+def _own_words(text: str, item: Mapping[str, Any]) -> list[str]:
+    """Without the words that the glossary asks for, which may be a name that is never translated."""
+    given = set(tokens.words(" ".join(item["glossary"].values()).casefold()))
+    return [word for word in tokens.words(text) if word.casefold() not in given]
+
+
+def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(SENTENCE)), strict=False)
+
+
+def _size(text: str) -> int:
+    """Letters, where a character that stands for a syllable or a word counts as several."""
+    letters = "".join(tokens.words(text))
+    return len(letters) + 2 * len(regex.findall(r"[\p{Han}\p{Hangul}\p{Ethiopic}]", letters))
+
+
+def _layout(text: str) -> tuple[Any, ...]:
+    ends = text[: len(text) - len(text.lstrip())], text[len(text.rstrip()) :]
+    quoted = regex.fullmatch(r"\p{Quotation_Mark}\P{Quotation_Mark}*\p{Quotation_Mark}", text.strip())
+    return ends, regex.findall(r"[\p{Cc}\p{Cs}\ufffd]", text), bool(quoted)

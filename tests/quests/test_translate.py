@@ -1,0 +1,211 @@
+import json
+
+import polib
+import pytest
+
+from reins import ReinsError, State, Story
+from reins.core.events import Attempt, Decision, Item
+from reins.core.verdict import Finding, Ground, Needs, Outcome
+from reins.gate.judge import judge, screen
+from reins.gate.load import load_quest
+
+HEADER = (
+    'msgid ""\nmsgstr ""\n"Language: pl\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n'
+    '"Plural-Forms: nplurals=3; '
+    'plural=(n==1 ? 0 : n%10>=2 && n%10<=4 && (n%100<12 || n%100>14) ? 1 : 2);\\n"\n'
+)
+PLURAL = '\nmsgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\nmsgstr[2] ""\n'
+FILES = ["%d plik", "%d pliki", "%d plików"]
+
+
+@pytest.fixture(scope="module")
+def quest():
+    return load_quest("translate").quest
+
+
+@pytest.fixture
+def seed(quest, tmp_path):
+    def seed(files):
+        for name, content in files.items():
+            if content is not None:
+                text = content if isinstance(content, str) else json.dumps(content)
+                (tmp_path / name).write_bytes(text.encode())
+        return list(quest.seeder([str(tmp_path / name) for name in files]))
+
+    return seed
+
+
+def entries(*sources):
+    return "".join(f'\nmsgid "{source}"\nmsgstr ""\n' for source in sources)
+
+
+def story(row, forms, state=State.PASS, decision=None, corrected=None):
+    attempt = Attempt(row["id"], 0, Outcome.PASS, state, locks=True, answer={"forms": forms})
+    decided = decision and Decision(0, row["id"], decision, corrected and {"forms": corrected})
+    return Story(Item(row["id"], row), (attempt,), decided, {})
+
+
+def verdict(quest, row, text, doubts=None):
+    reply = json.dumps({"forms": [text]})
+    found = judge(quest, row, reply, {})
+    if isinstance(found, Needs):
+        votes = {vote.id: Ground(vote.id, "", Finding.CONFIRMED, doubts or {}) for vote in found.lookups}
+        return judge(quest, row, reply, votes)
+    return found
+
+
+def test_the_examples_pass_and_each_cheat_is_stopped(reins):
+    reins("check", "--quest", "translate")
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "text", "cause"),
+    [
+        ("de", "%(a)s and %(b)s", "%(b)s und %(a)s", None),
+        ("de", "%s and %s", "%s und", "placeholders-differ"),
+        ("de", "Hello {{name}}", "Hallo {name}", "placeholders-differ"),
+        ("de", "Hello {name}", "Hallo {name}}", "placeholders-differ"),
+        ("de", "Hello $user", "Hallo $nutzer", "placeholders-differ"),
+        ("de", "Saved %d%%", "%d % gespeichert", "placeholders-differ"),
+        ("de", "100% sure", "100 % sicher", None),
+        ("de", "Save 20%", "20 % sparen", None),
+        ("de", "Hello", "Hallo<script>", "markup-differs"),
+        ("de", "Hello", "Hallo <img src=x", "placeholders-differ"),
+        ("de", '<img alt="A cat"> Hello', '<img alt="Eine Katze"> Hallo', None),
+        ("de", "See https://a.org/x.", "Siehe https://a.org/y.", "markup-differs"),
+        ("ja", "See https://a.org/x", "https://a.org/xを参照", None),
+        ("de", "Weight: 1,500.5", "Gewicht: 1.500,5", None),
+        ("fr", "Weight: 1,500.5", "Poids : 1\u202f500,5", None),
+        ("de", "Weight: 1.500", "Gewicht: 1.500", "number-lost"),
+        ("de", "New in 2.10", "Neu seit 2.10", None),
+        ("de", "New in 2.10", "Neu seit 2.1", "number-lost"),
+        ("de", "New in 2.5.1", "Neu seit 2.5.1", None),
+        ("de", "Down to -5", "Bis zu 5", "number-lost"),
+        ("ar", "12 days", "١٢ يومًا", None),
+        ("de", "Hello", "Hal\0lo", "layout-differs"),
+        ("de", "Hello", "Hallo\ud800", "layout-differs"),
+        ("de", "Hello", "„Hallo“", "layout-differs"),
+        ("de", "Hello", "...", "wrong-length"),
+        ("de", "Hello", "TODO", "wrong-length"),
+        ("de", "Unknown", "Unbekannt", None),
+        ("de", "Hello", "Gern! Die Übersetzung lautet wie folgt: Hallo", "wrong-length"),
+        ("ru", "Open the folder", "Открыть folder", "maybe-untranslated"),
+        ("ru", "Open the PDF", "Открыть PDF", None),
+        ("ru", "Hello", "Privet", "maybe-untranslated"),
+        ("en-GB", "Pick a color for the page", "Pick a colour for the page", None),
+        ("de", "%s: %d", "%s: %d", None),
+    ],
+)
+def test_what_a_program_depends_on_is_checked(quest, seed, language, source, text, cause):
+    [row] = seed({"en.json": {"key": source}, f"{language}.json": None})
+    assert verdict(quest, row, text).cause == cause
+
+
+def test_only_skeptics_see_a_change_of_meaning(quest, seed):
+    [row] = seed({"en.json": {"key": "Delete the file"}, "de.json": None})
+    assert verdict(quest, row, "Die Datei speichern").outcome is Outcome.PASS
+    assert verdict(quest, row, "Die Datei speichern", {"a": True, "b": True}).cause == "meaning-doubted"
+
+
+def test_an_icu_message_is_skipped(quest, seed):
+    [row] = seed({"en.json": {"key": "{n, plural, one {# file} other {# files}}"}, "de.json": None})
+    assert screen(quest, row).outcome is Outcome.SKIP
+
+
+def test_only_open_messages_become_items_however_the_file_was_saved(seed):
+    done, fuzzy = '\nmsgid "Yes"\nmsgstr "Tak"\n', '\n#, fuzzy\nmsgid "No"\nmsgstr "Tak"\n'
+    text = HEADER + done + fuzzy + PLURAL + '\n#~ msgid "Old"\n#~ msgstr ""\n'
+    rows = seed({"pl.po": text, "glossary.csv": "\ufeffterm,de,pl\r\nfile,Datei,plik\r\nno,nein,\r\n"})
+    assert [(row["text"], row["glossary"]) for row in rows] == [("No", {}), ("%d file", {"file": "plik"})]
+    assert rows[1]["counts"] == [[1], [2, 3, 4, 22], [0, 5, 6, 7]]
+    assert seed({"pl.po": "\ufeff" + text.replace("\n", "\r\n"), "glossary.csv": None}) == rows
+
+
+@pytest.mark.parametrize(
+    ("files", "advice"),
+    [
+        ({"messages.po": entries("Yes")}, "what language"),
+        ({"pl.po": PLURAL}, "Plural-Forms"),
+        ({"pl.po": "not a catalog"}, "msgfmt"),
+        ({"pl.po": None}, "msginit"),
+        ({"en.json": {}}, "No catalog"),
+        ({"en.json": "[", "de.json": None}, "JSON"),
+        ({"en.json": [], "de.json": None}, "JSON object"),
+        ({"notes.txt": ""}, "no catalog"),
+        ({"pl.po": HEADER, "glossary.csv": "term,de\n"}, "no column for pl"),
+    ],
+)
+def test_bad_input_is_explained(seed, files, advice):
+    with pytest.raises(ReinsError, match=advice):
+        seed(files)
+
+
+def test_only_what_passed_or_was_accepted_is_finished(quest, seed, tmp_path):
+    sources = ("passed", "accepted", "corrected", "waiting", "rejected", "done")
+    rows = seed({"pl.po": HEADER + entries(*sources) + PLURAL})
+    stories = [
+        story(rows[0], ["a"]),
+        story(rows[1], ["b"], State.REVIEW, "accept"),
+        story(rows[2], ["x"], State.REVIEW, "correct", ["c"]),
+        story(rows[3], ["d"], State.REVIEW),
+        story(rows[4], ["x"], State.REVIEW, "reject"),
+        story(rows[5], ["x"], State.DONE),
+        story(rows[6], FILES),
+    ]
+    quest.exporter(iter(stories), tmp_path / "out.po")
+    written = polib.pofile(tmp_path / "out.po")
+    assert [entry.msgstr for entry in written[:6]] == ["a", "b", "c", "d", "", ""]
+    assert [entry.msgid for entry in written.translated_entries()] == [*sources[:3], "%d file"]
+    assert list(written[6].msgstr_plural.values()) == FILES
+
+
+def test_edits_made_since_the_scan_win(quest, seed, tmp_path):
+    rows = seed({"en.json": {"a": "Yes", "b": "No"}, "de.json": None})
+    seed({"en.json": {"a": "Yes", "b": "Never"}, "de.json": {"a": "Jawohl"}})
+    quest.exporter(iter([story(rows[0], ["Ja"]), story(rows[1], ["Nein"])]), tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text()) == {"a": "Jawohl"}
+
+
+def test_a_json_catalog_keeps_its_shape_and_gains_its_own_plural_forms(quest, seed, tmp_path):
+    source = {
+        "menu": {"open": "Open", "close": "Close", "quit": "Quit"},
+        "file_one": "%d file",
+        "file_other": "%d files",
+        "days": ["Monday", "Tuesday"],
+        "width": 3,
+    }
+    rows = seed({"en.json": source, "pl.json": {"menu": {"quit": "Zakończ"}, "own": "Własny"}})
+    assert [row["text"] for row in rows] == ["Open", "Close", "%d file", "Monday", "Tuesday"]
+    stories = [
+        story(rows[0], ["Otwórz"]),
+        story(rows[1], ["Close"], State.REVIEW),
+        story(rows[2], [*FILES, "%d pliku"]),
+        story(rows[4], ["Wtorek"]),
+    ]
+    quest.exporter(iter(stories), tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text()) == {
+        "menu": {"quit": "Zakończ", "open": "Otwórz"},
+        "own": "Własny",
+        **dict(zip(("file_one", "file_few", "file_many", "file_other"), [*FILES, "%d pliku"], strict=True)),
+        "width": 3,
+    }
+
+
+def test_several_catalogs_go_to_a_folder(quest, seed, tmp_path):
+    german, french = seed({"en.json": {"a": "Yes"}, "de.json": None, "fr.json": None})
+    stories = [story(german, ["Ja"]), story(french, ["Oui"])]
+    with pytest.raises(ReinsError, match="folder"):
+        quest.exporter(iter(stories), tmp_path / "out.json")
+    quest.exporter(iter(stories), tmp_path / "out")
+    written = {file.name: json.loads(file.read_text()) for file in (tmp_path / "out").iterdir()}
+    assert written == {"de.json": {"a": "Ja"}, "fr.json": {"a": "Oui"}}
+
+
+def test_a_catalog_goes_in_and_out_through_the_command(reins):
+    reins.write("pl.po", HEADER + PLURAL)
+    reins("scan", "--quest", "translate", "pl.po")
+    key = reins.json("next")["key"]
+    assert "plural-forms" in reins("submit", "--key", key, input='{"forms": ["%d plik"]}', exit=1).stdout
+    reins("submit", "--key", key, input=json.dumps({"forms": FILES}))
+    reins("export", "--format", "quest", "--out", "out.po")
+    assert list(polib.pofile(reins.cwd / "out.po")[0].msgstr_plural.values()) == FILES
