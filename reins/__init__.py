@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from reins.api import run_quest as run_quest
     from reins.core.result import Result as Result
     from reins.core.result import Story as Story
     from reins.core.verdict import Fact as Fact
@@ -16,6 +17,13 @@ if TYPE_CHECKING:
     from reins.errors import ReinsError as ReinsError
     from reins.gate.answer import Code as Code
     from reins.gate.case import Case as Case
+    from reins.gate.date_anchors import dates_in as dates_in
+    from reins.gate.date_anchors import states_date as states_date
+    from reins.gate.dates import CALENDARS as CALENDARS
+    from reins.gate.dates import UNDETERMINED as UNDETERMINED
+    from reins.gate.dates import iso_date as iso_date
+    from reins.gate.dates import relative_date as relative_date
+    from reins.gate.numbers import states_number as states_number
     from reins.gate.placeholders import is_placeholder as is_placeholder
     from reins.gate.quest import Quest as Quest
     from reins.gate.text import contains as contains
@@ -27,11 +35,15 @@ if TYPE_CHECKING:
     from reins.ground.lookups import Page as Page
 else:
     _NAMES = {
+        "api": ("run_quest",),
         "core.result": ("Result", "Story"),
         "core.verdict": ("Fact", "Finding", "Ground", "State"),
         "errors": ("ReinsError",),
         "gate.answer": ("Code",),
         "gate.case": ("Case",),
+        "gate.date_anchors": ("dates_in", "states_date"),
+        "gate.dates": ("CALENDARS", "UNDETERMINED", "iso_date", "relative_date"),
+        "gate.numbers": ("states_number",),
         "gate.placeholders": ("is_placeholder",),
         "gate.quest": ("Quest",),
         "gate.text": ("contains", "missing", "normalise"),

@@ -8,6 +8,7 @@ from reins.core.verdict import Finding, Ground, Lookup
 from reins.gate.data import plain
 
 A = TypeVar("A")
+Canned = Mapping[Any, Any]  # a lookup, or its subject, to a confirmed value or a Finding
 
 
 class Unsettled(BaseException):
@@ -20,7 +21,7 @@ class Example:
 
     item: Mapping[str, Any]
     answer: Any
-    grounds: Mapping[str, Any] = field(default_factory=dict)
+    grounds: Canned = field(default_factory=dict)
     shown: bool = True
 
 

@@ -15,7 +15,7 @@ MAX_DEPTH = 64  # validators and encoders recurse, so this stays far below Pytho
 _TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_OPENS = re.compile(rf"\s*<({_TAGS})>")
 _THOUGHT_ENDS = re.compile(rf"^</(?:{_TAGS})>[ \t\r]*$", re.MULTILINE)
-_FENCE = re.compile(r"^( {0,8})(`{3,}+|~{3,}+)[ \t]*+([^\s`]*+)[^\n`]*+$", re.MULTILINE)
+FENCE = re.compile(r"^( {0,8})(`{3,}+|~{3,}+)[ \t]*+([^\s`]*+)[^\n`]*+$", re.MULTILINE)
 _LANDMARK = re.compile(
     rf"""<(?P<opens>{_TAGS})> | (?P<ends></(?:{_TAGS})>)
     | \{{ \s*+ (?: ["'}}/] | \w++\s*+: | \Z ) | \[ \s*+ (?: [\[\]{{"'\d-] | true | false | null | \Z )""",
@@ -140,13 +140,16 @@ def _without_thinking(reply: str) -> str:
     return reply[at:]
 
 
+def closes(fence: re.Match[str], opening: re.Match[str]) -> bool:
+    return fence[2].startswith(opening[2]) and not fence[3] and len(fence[1]) < len(opening[1]) + 4
+
+
 def _fenced(text: str) -> Iterator[tuple[str, str]]:
     """Each fenced block's label and content. As in Markdown, one left open runs to the end."""
-    fences = _FENCE.finditer(text)
+    fences = FENCE.finditer(text)
     for opening in fences:
-        indent, marks, label = opening.groups()
-        closings = (f for f in fences if f[2].startswith(marks) and not f[3] and len(f[1]) < len(indent) + 4)
-        closing = next(closings, None)
+        indent, _, label = opening.groups()
+        closing = next((fence for fence in fences if closes(fence, opening)), None)
         content = text[opening.end() + 1 : closing.start() if closing else None]
         yield label.lower(), re.sub(f"(?m)^{indent}", "", content) if indent else content
 

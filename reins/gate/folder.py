@@ -1,5 +1,6 @@
 """Importing the Python files of a quest's folder."""
 
+import os
 import sys
 from hashlib import blake2b
 from importlib import import_module, invalidate_caches
@@ -19,6 +20,16 @@ class Folder:
         self._installed = installed_as is not None
         self._package = installed_as or f"reins_quest_{blake2b(bytes(path), digest_size=6).hexdigest()}"
         self._earlier: set[str] = set()
+        self.read: list[Path] = []
+
+    def text(self, name: str) -> str | None:
+        """A file of the quest's own, if the name is one. It counts towards the quest's hash."""
+        file = self.path / name
+        # Path.is_file raises on a name that is too long, as a command's argument may be.
+        if not os.path.isfile(file) or not file.resolve().is_relative_to(self.path.resolve()):  # noqa: PTH113
+            return None
+        self.read.append(file)
+        return file.read_text(encoding="utf-8-sig")
 
     def module(self, stem: str) -> ModuleType:
         if self._installed:

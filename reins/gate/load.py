@@ -10,7 +10,9 @@ from types import ModuleType
 
 from reins.core.events import Source
 from reins.errors import ReinsError
+from reins.gate.document import LineError
 from reins.gate.folder import Folder
+from reins.gate.prompt import manual
 from reins.gate.quest import Quest
 
 ENTRY_FILES = ("quest.md", "quest.py")  # with both, the Python file holds functions for the table
@@ -45,7 +47,7 @@ def load_quest(name_or_path: str) -> Loaded:
     file = _entry_file(path.resolve())
     folder = Folder(file.parent)
     quest = _read(file, folder)
-    source = Source(quest.name, _hash(file, folder.adopt_imported()), path=str(file))
+    source = Source(quest.name, _hash(file, [*folder.adopt_imported(), *folder.read]), path=str(file))
     return Loaded(quest, source, _sample(file.parent), file.parent)
 
 
@@ -93,8 +95,6 @@ def _only_quest(module: ModuleType) -> Quest:
 
 def _validate(quest: Quest) -> None:
     """Finds now what would otherwise go wrong on the first turn."""
-    from reins.gate.prompt import manual
-
     _ = quest.graph
     for number, example in enumerate(quest.examples, 1):
         if lacking := [column for column in quest.columns if column not in example.item]:
@@ -114,14 +114,6 @@ def _explained(error: BaseException, file: Path) -> str:
         place = f"{file} line {error.line}"
     kind = "" if isinstance(error, ReinsError) else f"{type(error).__name__}: "
     return f"The quest does not load. {place}: {kind}{message}"
-
-
-class LineError(ReinsError):
-    """A mistake on a line of a quest.md."""
-
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
 
 
 def _hash(file: Path, imported: Iterable[Path]) -> str:

@@ -12,9 +12,9 @@ from typing import Any, TypedDict, TypeVar, Unpack, overload
 from reins.core.result import Story
 from reins.errors import ReinsError
 from reins.gate.answer import Json, MisshapenError, form_of
-from reins.gate.case import Case, Example
+from reins.gate.case import Canned, Case, Example
 from reins.gate.graph import Graph
-from reins.gate.rule import ANSWER_SHAPE, REPLY_FORMAT, Facts, Level, Lookups, Rule
+from reins.gate.rule import ANSWER_SHAPE, REPLY_FORMAT, Facts, Level, Lookups, Rule, summary_of
 from reins.gate.skeptic import Question
 from reins.gate.template import Template
 
@@ -45,7 +45,7 @@ class Cheat:
     item: Mapping[str, Any]
     reply: str
     stopped_by: str
-    grounds: Mapping[str, Any]
+    grounds: Canned
 
 
 class Quest:
@@ -67,7 +67,7 @@ class Quest:
         max_tokens: int | None = None,
         allowed_hosts: Names = (),
     ) -> None:
-        self.name = _checked_name(name, "quest")
+        self.name = checked_name(name, "quest")
         self.form = form_of(answer)
         self.schema = self.form.schema
         self.system = system.strip()
@@ -132,7 +132,7 @@ class Quest:
         item: Mapping[str, Any],
         answer: Any,
         *,
-        grounds: Mapping[str, Any] | None = None,
+        grounds: Canned | None = None,
         shown: bool = True,
     ) -> None:
         """A right answer, which `reins check` expects to pass. If `shown`, the model sees it too."""
@@ -146,7 +146,7 @@ class Quest:
         reply: Any,
         *,
         stopped_by: str,
-        grounds: Mapping[str, Any] | None = None,
+        grounds: Canned | None = None,
     ) -> None:
         """A wrong reply, as text or as an answer, which `reins check` expects that rule to stop."""
         text = reply if isinstance(reply, str) else self.form.written(reply)
@@ -184,7 +184,7 @@ class Quest:
         self.columns = tuple(name for name in wanted if name not in self.optional_columns)
 
     def add(self, rule: Rule) -> None:
-        _checked_name(rule.id, "rule")
+        checked_name(rule.id, "rule")
         if any(other.id == rule.id for other in self.rules):
             raise ReinsError(f"there are two rules called {rule.id}. Rename one.")
         if not 0 <= rule.weight <= 1:
@@ -213,12 +213,11 @@ class Quest:
             raise ReinsError(f"a rule has no option {unknown[0]}. The options are: {known}.")
         if not callable(check) or inspect.iscoroutinefunction(check):
             raise ReinsError(f"a rule is a plain function, and its options go by name; {check!r} is not one.")
-        summary = (inspect.getdoc(check) or "").partition("\n\n")[0]
         self.add(
             Rule(
                 options.get("id") or _hyphenated(check.__name__),
                 level,
-                options.get("description") or " ".join(summary.split()),
+                options.get("description") or summary_of(check),
                 check,
                 options.get("coach", ""),
                 options.get("needs"),
@@ -239,7 +238,7 @@ def _hyphenated(name: str) -> str:
     return name.strip("_").replace("_", "-")
 
 
-def _checked_name(name: str, kind: str) -> str:
+def checked_name(name: str, kind: str) -> str:
     """A quest's name becomes a folder, and a rule's goes on command lines."""
     if not _NAME.fullmatch(name):
         raise ReinsError(f"{name!r} cannot be the name of a {kind}. Use letters, digits and hyphens.")

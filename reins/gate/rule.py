@@ -1,5 +1,6 @@
 """A rule: one way for an answer to be wrong. It can object, and it cannot approve."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,6 +40,12 @@ class Rule:
     escalate: bool = False
     skeptic: bool = False  # asked only once every other rule is clean
 
+    def entry(self) -> dict[str, Any]:
+        """Its line of the rule catalog, as JSON data."""
+        return {
+            name: plain(value) for name, value in vars(self).items() if name not in ("check", "needs")
+        } | {"needs": self.needs is not None}
+
     def signed(self, found: Facts) -> tuple[Fact, ...]:
         """What a check returned, as facts under this rule's id. A stray `False` must not read as clean."""
         if found is None:
@@ -49,6 +56,11 @@ class Rule:
             if not isinstance(fact, Fact):
                 raise TypeError(f"the rule {self.id} gave {fact!r}; a rule returns a Fact, several, or None")
         return tuple(Fact(str(f.where), plain(f.expected), plain(f.actual), self.id) for f in facts)
+
+
+def summary_of(check: Callable[..., Any]) -> str:
+    """The first paragraph of a docstring, on one line."""
+    return " ".join((inspect.getdoc(check) or "").partition("\n\n")[0].split())
 
 
 REPLY_FORMAT = Rule(

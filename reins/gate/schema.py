@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from decimal import Context, Decimal
 from typing import Any
 
-import regex
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema_specifications import REGISTRY
 from referencing.exceptions import Unresolvable
@@ -15,6 +14,7 @@ from reins.core.verdict import Fact
 from reins.errors import ReinsError
 from reins.gate.answer import Json, MisshapenError
 from reins.gate.data import as_json, located, plain
+from reins.gate.patterns import for_python
 
 
 class Schema(Json):
@@ -25,8 +25,9 @@ class Schema(Json):
             draft.check_schema(self.schema, format_checker=None)
         except SchemaError as error:
             raise ReinsError(f"the JSON Schema is not valid at {error.json_path}: {error.message}") from None
-        resource = SchemaResource.from_contents(self.schema, DRAFT202012)
-        _check_parts(resource, REGISTRY.resolver_with_root(resource))
+        working = plain(self.schema)
+        resource = SchemaResource.from_contents(working, DRAFT202012)
+        _prepare(resource, REGISTRY.resolver_with_root(resource))
         exact = validators.extend(  # type: ignore[no-untyped-call]
             draft,
             {"multipleOf": _multiple_of, "pattern": _pattern, "required": _required},
@@ -34,7 +35,7 @@ class Schema(Json):
         )
         # With `$schema` left in, a reference to the root would go back to the stock validator.
         # The registry holds the drafts' own schemas and has no way to fetch any other.
-        self._validator = exact({k: v for k, v in self.schema.items() if k != "$schema"}, registry=REGISTRY)
+        self._validator = exact({k: v for k, v in working.items() if k != "$schema"}, registry=REGISTRY)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema, (self.schema,)
@@ -47,25 +48,26 @@ class Schema(Json):
         return data, plain(data)
 
 
-def _check_parts(resource: SchemaResource, resolver: Any) -> None:
-    """Refuses now what would otherwise raise in the middle of a run."""
-    part = resource.contents if isinstance(resource.contents, dict) else {}
-    try:
-        for keyword in ("$ref", "$dynamicRef"):
-            if keyword in part:
-                resolver.lookup(part[keyword])
-        regex.compile(part.get("pattern", ""))
-        for pattern in part.get("patternProperties", ()):
-            re.compile(pattern)
-    except Unresolvable:
-        raise ReinsError(
-            f"the JSON Schema refers to {part[keyword]!r}, which is not in it. "
-            "Nothing is fetched: copy that schema into $defs."
-        ) from None
-    except (regex.error, re.error) as error:
-        raise ReinsError(f"the JSON Schema's pattern {error.pattern!r} is not valid: {error}") from None
+def _prepare(resource: SchemaResource, resolver: Any) -> None:
+    """Refuses now what would otherwise raise in the middle of a run, and translates the patterns of keys."""
+    part: dict[str, Any] = resource.contents if isinstance(resource.contents, dict) else {}
+    for reference in (part[keyword] for keyword in ("$ref", "$dynamicRef", "$schema") if keyword in part):
+        try:
+            resolver.lookup(reference)
+        except Unresolvable:
+            raise ReinsError(
+                f"the JSON Schema refers to {reference!r}, which is not in it. "
+                "Nothing is fetched: copy that schema into $defs."
+            ) from None
+    for pattern in (part.get("pattern", ""), *part.get("patternProperties", ())):
+        try:
+            for_python(pattern)
+        except re.error as error:
+            raise ReinsError(f"the JSON Schema's pattern {pattern!r} is not valid: {error.msg}.") from None
+    if keyed := part.get("patternProperties"):
+        part["patternProperties"] = {for_python(pattern): inner for pattern, inner in keyed.items()}
     for inner in resource.subresources():
-        _check_parts(inner, resolver.in_subresource(inner))
+        _prepare(inner, resolver.in_subresource(inner))
 
 
 def _fact(error: ValidationError) -> Fact:
@@ -93,8 +95,7 @@ def _required(validator: Any, names: list[str], instance: Any, _: Any) -> Iterat
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, _: Any) -> Iterator[ValidationError]:
-    r"""Schemas are written for JavaScript's engine, which knows \p{Letter}; `re` does not."""
-    if validator.is_type(instance, "string") and not regex.search(pattern, instance):
+    if validator.is_type(instance, "string") and not re.search(for_python(pattern), instance):
         yield ValidationError("no match")
 
 

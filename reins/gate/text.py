@@ -44,7 +44,7 @@ def normalise(text: str) -> str:
 
 def contains(text: str, token: str, *, ignore_case: bool = False) -> bool:
     """Whether the token is in the text, and not only as part of a longer word, number or address."""
-    token = normalise(token)
+    text, token = _cell(text), normalise(_cell(token))
     if not token:
         return False
     if ignore_case:
@@ -57,6 +57,11 @@ def contains(text: str, token: str, *, ignore_case: bool = False) -> bool:
 def missing(text: str, tokens: Iterable[str], *, ignore_case: bool = False) -> list[str]:
     """The tokens that the text does not contain, as they were given."""
     return [token for token in tokens if not contains(text, token, ignore_case=ignore_case)]
+
+
+def _cell(value: object) -> str:
+    """A column that holds text in a CSV may hold a number or None in a spreadsheet or JSON."""
+    return "" if value is None else str(value)
 
 
 @lru_cache(maxsize=8)

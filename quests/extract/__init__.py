@@ -1,0 +1,1 @@
+"""Any fields from any documents: a quest.md to copy."""

@@ -1,0 +1,106 @@
+"""reins new, check and rules"""
+
+import shlex
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from reins.cli.options import Dir, Json, QuestName
+from reins.cli.terminal import show, show_json, tell
+from reins.errors import Exit, ReinsError
+
+if TYPE_CHECKING:
+    from reins.gate.load import Loaded
+
+Which = Annotated[
+    str | None, Argument(metavar="[QUEST]", help="A name or a path. Default: this folder's, or the run's.")
+]
+
+
+def new(
+    name: Annotated[Path, Argument(help="The folder to make, which is also the quest's name.")],
+    python: Annotated[bool, Option("--python", help="Write a quest.py instead of a quest.md.")] = False,
+    original: Annotated[
+        str | None, Option("--from", metavar="QUEST", help="Start from a copy of a bundled quest.")
+    ] = None,
+) -> None:
+    """Make a quest that is ready to run on its sample, and to edit.
+
+    Example: reins new invoices --from extract
+    """
+    from reins.gate.scaffold import scaffold
+
+    if python and original:
+        raise ReinsError("A copy keeps the form of its original. Give --python or --from, not both.")
+    show(str(scaffold(name, python, original)))
+    path = shlex.quote(str(name) if name.is_absolute() else f"./{name}")
+    tell(f"Test its gate:  reins check {path}\nRun its sample: reins run --quest {path} --backend ollama")
+
+
+def check(which: Which = None, quest: QuestName = None, dir: Dir = None, json: Json = False) -> None:
+    """Test a quest's gate, with no model: examples must pass, cheats must not, and every rule must fire.
+
+    Example: reins check ./invoices
+    """
+    from reins.runs.checking import check_quest
+    from reins.words import count
+
+    report = check_quest(_chosen(which, quest, dir))
+    if json:
+        show_json(report)
+    else:
+        width = max((len(trial.name) for trial in report.trials), default=0)
+        for trial in report.trials:
+            result = f"{trial.outcome.name} {', '.join(trial.fired)}".strip()
+            show(f"{'WRONG' if trial.problem else 'ok':5}  {trial.kind:7}  {trial.name:{width}}  {result}")
+        for finding in report.findings:
+            show("\n- " + indent(finding, "    ").lstrip())
+        show(
+            f"\n{report.quest}: {count(len(report.trials), 'trial')}, {count(len(report.findings), 'finding')}."
+        )
+    if report.findings:
+        raise SystemExit(Exit.CHECK_FAILED)
+
+
+def rules(which: Which = None, quest: QuestName = None, dir: Dir = None, json: Json = False) -> None:
+    """List a quest's rules: what each refuses, and what it tells the model.
+
+    Example: reins rules --quest emails
+    """
+    catalog = [rule.entry() for rule in _chosen(which, quest, dir).quest.rules]
+    if json:
+        show_json(catalog)
+        return
+    width = max(len(entry["id"]) for entry in catalog)
+    for entry in catalog:
+        show(f"{entry['id']:{width}}  {entry['level']:6}  {entry['description']}".rstrip())
+        for note in _notes(entry):
+            show(f"{'':{width + 10}}{note}")
+
+
+def _notes(entry: dict[str, Any]) -> list[str]:
+    marks = [f"{verb} {', '.join(entry[verb])}" for verb in ("supersedes", "attacks") if entry[verb]]
+    marks += [f"weight {entry['weight']}"] * (entry["weight"] != 1)
+    marks += ["needs grounds"] * entry["needs"] + ["escalates"] * entry["escalate"]
+    return [note for note in ("; ".join(marks), entry["coach"] and f"coaching: {entry['coach']}") if note]
+
+
+def _chosen(which: str | None, quest: str | None, dir: Path | None) -> "Loaded":
+    from reins.gate.load import ENTRY_FILES
+    from reins.runs.binding import load, quest_of
+    from reins.runs.folder import open_run
+
+    if which and quest:
+        raise ReinsError(f"Name one quest, not both {which} and {quest}.")
+    if named := which or quest:
+        return load(named)
+    if not dir and any(Path(name).is_file() for name in ENTRY_FILES):
+        return load(".")
+    try:
+        run = open_run(dir)
+    except ReinsError as error:
+        raise ReinsError(f"{error}\nOr name the quest: --quest NAME or --quest PATH.") from None
+    with run:
+        return quest_of(run.summary.quest, run.folder)

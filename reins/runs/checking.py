@@ -1,0 +1,29 @@
+"""Trying a quest's gate with what a run would give it: its set-up, its sample and real lookups."""
+
+import asyncio
+from itertools import islice
+
+from reins.gate.load import Loaded
+from reins.gate.trials import Report, try_gate
+from reins.ground.resolver import Resolver
+from reins.runs.binding import set_up
+from reins.tables.read import read_items
+from reins.tables.reading import Reading
+
+
+def check_quest(loaded: Loaded) -> Report:
+    quest = loaded.quest
+    samples = []
+    if loaded.sample and not quest.seeder:
+        items = read_items([str(loaded.sample)], Reading(), quest.columns, quest.optional_columns)
+        samples = [item.fields for item in islice(items, 5)]
+
+    async def trying() -> Report:
+        resolver = Resolver(quest.allowed_hosts, base=loaded.folder)
+        try:
+            return await try_gate(quest, resolver.look_up, samples)
+        finally:
+            await resolver.close()
+
+    with set_up(quest):
+        return asyncio.run(trying())
