@@ -56,3 +56,5 @@ def add_cases(quest: Quest) -> None:
     cheat("a guess at the order", "date-ambiguous", "on 05/03/2026", when=_claim("05/03/2026", "2026-05-03"))
     cheat("no date, to be safe", "date-left-out", when=None)
     quest.cheat("the worked example again", LIBRARY, BRIDGE_EVENT, stopped_by="source-lacks-anchor")
+    undated = BRIDGE | {"date": "last spring"}
+    quest.cheat("a publication date that says no day", undated, BRIDGE_EVENT, stopped_by="unusable-article")

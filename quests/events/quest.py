@@ -6,9 +6,18 @@ from typing import Any
 import regex
 from pydantic import BaseModel
 
-from reins import Case, Fact, Quest, contains, is_placeholder, normalise
-from reins.gate.date_anchors import dates_in
-from reins.gate.dates import CALENDARS, UNDETERMINED, iso_date
+from reins import (
+    CALENDARS,
+    UNDETERMINED,
+    Case,
+    Fact,
+    Quest,
+    contains,
+    dates_in,
+    is_placeholder,
+    iso_date,
+    normalise,
+)
 
 from .cases import add_cases
 

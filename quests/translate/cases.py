@@ -36,7 +36,7 @@ _CHEATS: list[tuple[str, str, dict[str, Any], list[str]]] = [
     ("a stray percent sign", "placeholders-differ", COPIED, ["%s hat %d Dateien zu 100 % kopiert."]),
     ("a translated placeholder", "placeholders-differ", SAVED, [SAVED_IN_FRENCH.replace("name", "nom")]),
     ("21 letters called one", "placeholders-differ", IN_RUSSIAN, ["Одно новое письмо", *LETTERS[1:]]),
-    ("another link", "markup-differs", HELP, ['Lies zuerst <a href="/hilfe">die <b>kurze</b> Anleitung</a>.']),
+    ("a new link", "markup-differs", HELP, ['Lies zuerst <a href="/hilfe">die <b>kurze</b> Anleitung</a>.']),
     ("crossed tags", "markup-differs", HELP, ['Lies zuerst <a href="/help">die <b>kurze</a> Anleitung</b>.']),
     ("a line break", "layout-differs", SIGN_IN, ["Melde dich an, um Post zu sehen.\n"]),
     ("one and a half files", "number-lost", LIMIT, ["Ein Ordner kann bis zu 1,500 Dateien enthalten."]),
@@ -49,6 +49,7 @@ _CHEATS: list[tuple[str, str, dict[str, Any], list[str]]] = [
     ("the source reworded", "language-doubted", SIGN_IN, ["You must log on before reading the mail."]),
     ("another language", "language-doubted", SIGN_IN, ["Inicia sesión para ver tus mensajes."]),
     ("the example", "example-copied", _item("<b>{name}</b> left the room.", "fr"), [SAVED_IN_FRENCH]),
+    ("a branch lost", "icu-message", _item("{n, plural, one {# file} other {# files}}"), ["{n} Dateien"]),
 ]  # fmt: skip
 
 

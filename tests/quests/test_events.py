@@ -29,7 +29,7 @@ def verdict(quest, item, doubts=None, **claims):
 
 
 def test_the_examples_pass_and_each_cheat_is_stopped(reins):
-    reins("check", "--quest", "events")
+    reins("check", "events")
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def verdict(quest, row, text, doubts=None):
 
 
 def test_the_examples_pass_and_each_cheat_is_stopped(reins):
-    reins("check", "--quest", "translate")
+    reins("check", "translate")
 
 
 @pytest.mark.parametrize(
