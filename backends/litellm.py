@@ -54,7 +54,9 @@ class LiteLLM(ThroughLiteLLM):
         if not self.key and not self.base_url:
             needs = self.litellm.validate_environment(self.model)
             if missing := [name for name in needs["missing_keys"] if name.endswith("_API_KEY")]:
-                raise GenerationError(Failure.FATAL, f"{missing[0]} is not set. Export your API key under that name.")
+                raise GenerationError(
+                    Failure.FATAL, f"{missing[0]} is not set. Export your API key under that name."
+                )
         return notes
 
     def parameters(self) -> Body:

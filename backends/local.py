@@ -1,5 +1,6 @@
 """A small model inside this process, through mistral.rs: no server and no key."""
 
+import logging
 import os
 import sys
 import threading
@@ -77,9 +78,9 @@ class Local(Backend):
             return self.model
         import huggingface_hub as hub
         from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
-        from huggingface_hub.utils import disable_progress_bars, logging  # type: ignore[attr-defined]
+        from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
-        logging.set_verbosity_error()
+        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         try:
             if hub.try_to_load_from_cache(self.model, "config.json") or not sys.stderr.isatty():
                 disable_progress_bars()
@@ -92,7 +93,9 @@ class Local(Backend):
 
     def _load(self, folder: str) -> Any:
         if not Path(folder, "config.json").exists():
-            raise GenerationError(Failure.FATAL, f"{self.model} has no config.json. Name a safetensors model.")
+            raise GenerationError(
+                Failure.FATAL, f"{self.model} has no config.json. Name a safetensors model."
+            )
         os.environ.setdefault("RUST_LOG", "off")
         import mistralrs
 
@@ -128,7 +131,9 @@ class Local(Backend):
             pieces.append(choice.delta.content or "")
             if choice.finish_reason in ("stop", "length"):
                 cut_off = choice.finish_reason == "length"
-                return Reply("".join(pieces), cut_off, chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
+                return Reply(
+                    "".join(pieces), cut_off, chunk.usage.prompt_tokens, chunk.usage.completion_tokens
+                )
         raise GenerationError(Failure.TRANSIENT, "the model stopped part-way through its reply.")
 
 

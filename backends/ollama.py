@@ -122,7 +122,8 @@ class Ollama(ThroughLiteLLM):
     def _too_long(self) -> GenerationError:
         advice = " A larger max_ctx may help." if self._widest == self.options.max_ctx else ""
         return GenerationError(
-            Failure.ITEM, f"the prompt and its reply do not fit in a window of {self._widest:,} tokens.{advice}"
+            Failure.ITEM,
+            f"the prompt and its reply do not fit in a window of {self._widest:,} tokens.{advice}",
         )
 
     async def _find_model(self, server: Server) -> tuple[list[str], dict[str, Any]]:
@@ -132,18 +133,26 @@ class Ollama(ThroughLiteLLM):
         if self.model:
             if not {self.model.lower(), f"{self.model.lower()}:latest"} & {name.lower() for name in names}:
                 others = f", or use one that it has: {', '.join(names)}" if names else ""
-                missing = f"Ollama at {self.url} has no model {self.model}. Run `ollama pull {self.model}`{others}."
+                missing = (
+                    f"Ollama at {self.url} has no model {self.model}. Run `ollama pull {self.model}`{others}."
+                )
                 raise GenerationError(Failure.FATAL, missing)
             shown = await _show(server, self.model)
             if not _generates(shown):
-                raise GenerationError(Failure.FATAL, f"{self.model} does not generate text. Name a chat model.")
+                raise GenerationError(
+                    Failure.FATAL, f"{self.model} does not generate text. Name a chat model."
+                )
             return [], shown
         # A cloud model would send the items off this machine, so it is used only when named.
         for name in (model["name"] for model in installed if not model.get("remote_host")):
             if _generates(shown := await _show(server, name)):
                 self.model = name
-                return [f"Using {name}, the newest chat model in Ollama. To choose: --backend ollama:MODEL."], shown
-        raise GenerationError(Failure.FATAL, f"Ollama at {self.url} has no chat model. Run `ollama pull qwen3:8b`.")
+                return [
+                    f"Using {name}, the newest chat model in Ollama. To choose: --backend ollama:MODEL."
+                ], shown
+        raise GenerationError(
+            Failure.FATAL, f"Ollama at {self.url} has no chat model. Run `ollama pull qwen3:8b`."
+        )
 
     async def _installed(self, server: Server) -> list[dict[str, Any]]:
         """Newest first."""
@@ -156,7 +165,9 @@ class Ollama(ThroughLiteLLM):
         if "models" in listing:
             return list(listing["models"] or ())
         if response.status in (200, 404):
-            raise GenerationError(Failure.FATAL, f"{self.url} is not Ollama. Correct OLLAMA_HOST or base_url.")
+            raise GenerationError(
+                Failure.FATAL, f"{self.url} is not Ollama. Correct OLLAMA_HOST or base_url."
+            )
         raise response.error()
 
 
@@ -174,6 +185,7 @@ def _url(host: str) -> str:
     if "://" not in host:
         parts = urlsplit(f"//{host}")
         name = f"127.0.0.1{parts.netloc}" if not parts.hostname else parts.netloc
-        host = parts._replace(scheme="http", netloc=name if parts.port else f"{name}:{PORT}").geturl()
+        has_port = ":" in name.rpartition("]")[2]
+        host = parts._replace(scheme="http", netloc=name if has_port else f"{name}:{PORT}").geturl()
     # 0.0.0.0 is where a server listens, not where to find it. The /v1 path is the OpenAI-shaped API.
     return host.replace("://0.0.0.0", "://127.0.0.1").rstrip("/").removesuffix("/v1")

@@ -141,7 +141,9 @@ class OpenAI(Backend):
         window = windows.get(name) or windows.get(f"{name}:latest") or OLLAMA_SMALLEST_WINDOW
         if reply.tokens_in + reply.tokens_out >= window:
             fix = f"Use ollama:{self.model}, which widens the window to fit."
-            raise GenerationError(Failure.ITEM, f"the prompt filled Ollama's window of {window:,} tokens. {fix}")
+            raise GenerationError(
+                Failure.ITEM, f"the prompt filled Ollama's window of {window:,} tokens. {fix}"
+            )
 
     def _error(self, response: Response) -> GenerationError:
         error = response.error(self.options.limit_phrases)

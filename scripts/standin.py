@@ -28,7 +28,7 @@ import uvloop
 from aiohttp import web
 
 CONTACT = re.compile(r"Enquiries go to (\S+@[a-z]+(\d+)\.com)")
-ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 
 TRADES = ("bearings", "ceramics", "freight", "gaskets", "lenses", "looms", "pumps", "timber")
 NAMES = ("alder", "brindle", "corvid", "dunmore", "ember", "fenwick", "garnet", "harrow")

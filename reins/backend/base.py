@@ -51,7 +51,7 @@ class Backend(ABC):
         return []
 
     async def warm_up(self) -> None:  # noqa: B027
-        """Awaited before each call's deadline starts: the place for a slow import that `check` can do without."""
+        """Awaited before each call's deadline starts: for a slow import that `check` can do without."""
 
     @abstractmethod
     async def generate(self, request: Request) -> Reply:

@@ -45,6 +45,8 @@ def _find(name_or_path: str) -> Path:
 
 
 def _fields(table: dict[str, Any]) -> dict[str, Any]:
+    if not table:  # also what a watcher sees while an editor is saving
+        raise ValueError('it holds no settings. The least that it needs is like: backend = ["ollama"]')
     if "until" in table:
         table["until"] = parse_until(str(table["until"]), time.time())
     if "patience" in table:
@@ -70,7 +72,10 @@ def _tier(entry: Any) -> Tier:
     match entry:
         case str():
             return parse_tier(entry)
-        case {"name": str(name), **options} if "?" not in name:
+        case {"name": str(name)} if "?" not in name:
+            options = {key: value for key, value in entry.items() if key != "name"}
+            if misplaced := options.keys() & types_of(Config).keys() - types_of(Tier).keys():
+                raise ReinsError(f"{min(misplaced)} is for the whole run: move it above the first table.")
             return tier_from(name, options)
     raise ReinsError(
         'write a string like "ollama:qwen3:8b", or a table with name = "ollama" and its options.'

@@ -37,7 +37,7 @@ class Diagnosis(Struct):
     base_url: str | None
     ok: bool = False
     problem: str | None = None
-    notes: list[str] = []  # noqa: RUF012
+    notes: list[str] = []
     seconds: float | None = None
     price: Price | None = None
 
@@ -72,7 +72,9 @@ async def _examine(backend: Backend, found: Diagnosis) -> None:
     if reply.text.strip():
         return
     if reply.cut_off:
-        found.notes.append(f"It thought for all of {TRIAL.max_tokens} tokens. Raise max_tokens, or limit its thinking.")
+        found.notes.append(
+            f"It thought for all of {TRIAL.max_tokens} tokens. Raise max_tokens, or limit its thinking."
+        )
     else:
         found.problem = "Its reply was empty. Check that this is a chat model, or try structured=false."
 

@@ -40,8 +40,8 @@ class Response(NamedTuple):
             case {"message": str(said), **rest}:
                 details = (rest.get(name) for name in ("code", "param", "details"))
                 said += "".join(f" [{detail}]" for detail in details if detail and detail != status)
-                if status == 200 and isinstance(rest.get("code"), int):
-                    status = rest["code"]  # gateways report their upstream's failure inside a 200
+                if status == 200 and isinstance(code := rest.get("code"), int):
+                    status = code  # gateways report their upstream's failure inside a 200
             case _:
                 said = self.body.decode(errors="replace")
         return classify(f"HTTP {status}: {said}", status, wait_asked(self.headers), phrases)

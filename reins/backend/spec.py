@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from reins.backend.bundled import default_model
 from reins.backend.registry import backend_class
 from reins.backend.settings import checked, types_of
+from reins.core.codec import dumps, loads
 from reins.core.config import Tier
 from reins.errors import ReinsError
 
@@ -36,8 +36,9 @@ def tier_from(head: str, given: Mapping[str, Any]) -> Tier:
         if model and "model" in values:
             raise ValueError("the model is given twice. Keep one.")
         own = {option: value for option, value in values.items() if option not in common}
-        shared = {"model": model} | {option: value for option, value in values.items() if option in common}
-        tier = Tier(name, **shared, options=to_builtins(own))
+        shared = {option: value for option, value in values.items() if option in common}
+        # Through JSON, so that it equals the tier that is read back from the Log.
+        tier = replace(Tier(name, model, options=loads(dumps(own))), **shared)
         urls = tuple(url.strip() for listed in tier.base_url for url in listed.split(","))
         tier = kind.resolve(replace(tier, base_url=urls))
         tier = replace(tier, base_url=tuple(dict.fromkeys(map(_storable, tier.base_url))))

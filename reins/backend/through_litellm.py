@@ -78,7 +78,7 @@ class ThroughLiteLLM(Backend):
         return []
 
     async def warm_up(self) -> None:
-        """The import takes seconds, so a swap does not wait for it, and a tier that is never used never pays."""
+        """The import takes seconds: a swap should not wait for it, nor an unused tier pay for it."""
         if self in _open:
             return
         import asyncio
@@ -96,7 +96,9 @@ class ThroughLiteLLM(Backend):
         return await self.ask(request)
 
     async def ask(self, request: Request, **more: Any) -> Reply:
-        return await self._dialect.send(chat_body(request, self.options.structured) | self.parameters() | more)
+        return await self._dialect.send(
+            chat_body(request, self.options.structured) | self.parameters() | more
+        )
 
     async def _complete(self, body: Body) -> Reply:
         try:
@@ -142,12 +144,18 @@ class ThroughLiteLLM(Backend):
         for cause in reversed(causes(error)):
             if type(cause).__name__ == "HTTPStatusError":
                 sent = cause.response  # type: ignore[attr-defined]
-                failure = Response(sent.status_code, sent.content, sent.headers).error(self.options.limit_phrases)
+                failure = Response(sent.status_code, sent.content, sent.headers).error(
+                    self.options.limit_phrases
+                )
                 if failure.failure is Failure.FATAL and self.key_variable:
                     failure.message += f" Check the model's name, and the key in {self.key_variable}."
                 return failure
-        if any(type(cause).__name__.startswith(("ClientConnector", "ConnectError")) for cause in causes(error)):
-            return GenerationError(Failure.TRANSIENT, f"cannot connect to {self.base_url or self.provider} ({first}).")
+        if any(
+            type(cause).__name__.startswith(("ClientConnector", "ConnectError")) for cause in causes(error)
+        ):
+            return GenerationError(
+                Failure.TRANSIENT, f"cannot connect to {self.base_url or self.provider} ({first})."
+            )
         if isinstance(error, self.litellm.AuthenticationError | self.litellm.RateLimitError):
             return classify(str(error), error.status_code, phrases=self.options.limit_phrases)
         return GenerationError(Failure.TRANSIENT, str(error).partition("\nTraceback")[0], charged=True)

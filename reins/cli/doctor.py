@@ -9,6 +9,7 @@ from typer import Exit as Leave
 
 from reins.cli.options import Backends, ConfigFile, Dir, Json
 from reins.cli.terminal import show, show_json
+from reins.core.generation import FREE, Price
 from reins.errors import Exit, ReinsError
 
 if TYPE_CHECKING:
@@ -65,10 +66,14 @@ def _tiers(specs: list[str], config: str | None, folder: Path | None) -> list[Ti
 def _print(found: Diagnosis) -> None:
     name = f"{found.backend} at {found.base_url}" if found.base_url else found.backend
     if found.ok:
-        price = found.price
-        cost = f"${price.input:g} in, ${price.output:g} out per million tokens" if price else "price unknown"
-        show(f"ok    {name}: answered in {found.seconds:g} s; {'free' if price and not price.of(1, 1) else cost}")
+        show(f"ok    {name}: answered in {found.seconds:g} s; {_cost(found.price)}")
     else:
         show(f"FAIL  {name}: {found.problem}")
     for note in found.notes:
         show(f"      {note}")
+
+
+def _cost(price: Price | None) -> str:
+    if price is None:
+        return "price unknown"
+    return "free" if price == FREE else f"${price.input:g} in, ${price.output:g} out per million tokens"

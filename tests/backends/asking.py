@@ -20,8 +20,8 @@ SCHEMA = {
 }
 
 
-def request(prompt="Write to kim@acme.com for a quote.", max_tokens=64, system=SYSTEM, **more):
-    return Request(system, prompt, max_tokens, **more)
+def request(prompt="Write to kim@acme.com for a quote.", max_tokens=64, **more):
+    return Request(SYSTEM, prompt, max_tokens, **more)
 
 
 class Caller:

@@ -49,7 +49,9 @@ class ServerRig:
                 server.status = 503
             case "too-long":
                 server.status = 400
-                server.message = TOO_LONG.get(self.name, "This model's maximum context length is 4096 tokens.")
+                server.message = TOO_LONG.get(
+                    self.name, "This model's maximum context length is 4096 tokens."
+                )
             case "down":
                 server.stop()
             case _:

@@ -2,6 +2,7 @@
 
 import pytest
 from backends.asking import KEY, SCHEMA, ask, failure_of, opened
+from backends.clis.rig import PROGRAMS, cli_rig
 from backends.rigs import local_rig, server_rig
 
 from reins.core.generation import Failure
@@ -9,7 +10,7 @@ from reins.core.generation import Failure
 pytestmark = pytest.mark.filterwarnings("ignore:.*on TypedDict class")
 
 SERVERS = ("openai", "ollama", "xai", "gemini", "litellm")
-RIGS = dict.fromkeys(SERVERS, server_rig) | {"local": local_rig}
+RIGS = dict.fromkeys(SERVERS, server_rig) | {"local": local_rig} | dict.fromkeys(PROGRAMS, cli_rig)
 
 
 @pytest.fixture
@@ -35,7 +36,7 @@ def test_success_gives_the_text_and_the_usage(rig):
     assert reply.tokens_in > 0 and reply.tokens_out > 0
 
 
-@every_backend()
+@every_backend(but=["geminicli"])  # the CLI does not report one
 def test_a_cut_off_reply_says_so(rig):
     rig.play("cut-off")
     assert ask(rig.tier(), schema=SCHEMA, max_tokens=3).cut_off
@@ -180,7 +181,7 @@ def test_a_lone_surrogate_in_a_reply_survives(rig):
     assert ask(rig.tier()).text == "half of \ud83d"
 
 
-@pytest.mark.parametrize("rig", ["openai", "xai", "gemini", "litellm"], indirect=True)
+@every_backend(but=["ollama", "local"])
 def test_a_safety_block_is_the_items_fault(rig):
     rig.play("blocked")
     assert failure_of(rig.tier()).failure is Failure.ITEM
