@@ -28,7 +28,7 @@ def test_the_page_answers_the_mornings_questions(night):
         "<b>1</b> gave up",
         "source-lacks-email",
         "$0.25",
-        "small → large",
+        "to small, then large",
         "reins resume",
     ):
         assert part in page

@@ -4,10 +4,13 @@ import os
 import pty
 
 import pytest
-from nights import HOSTILE, SYSTEM, small_night
+from nights import HOSTILE, SYSTEM, small_night, turn
 
 from reins.cli.show import show
+from reins.core.events import Text
+from reins.core.verdict import State
 from reins.errors import ReinsError
+from reins.log.run import Run
 
 
 @pytest.fixture
@@ -32,6 +35,14 @@ def test_each_prompt_reply_and_fact_is_told_in_order(night, capsys):
         "repaired: passed (PASS)",
     ):
         at = out.index(part, at)
+
+
+def test_coaching_is_told_as_an_addition_to_the_system_text(night, capsys):
+    with Run(night) as run:
+        run.record(Text("s2", SYSTEM.text + " Copy it."))
+        run.record(turn("open", State.TODO, {}, 1), turn("open", State.TODO, {}, 2, system="s2"))
+    show("open", night)
+    assert "-- system: as in turn 1, then\n Copy it.\n" in capsys.readouterr().out
 
 
 def test_done_reads_as_giving_up(night, capsys):

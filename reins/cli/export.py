@@ -5,20 +5,28 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from reins.cli.options import Dir, Json
+from reins.cli.options import Dir, Json, parse_states
 from reins.cli.terminal import show_json, tell
 from reins.core.verdict import State
-from reins.errors import ReinsError
+from reins.words import count
 
 if TYPE_CHECKING:
     from reins.log.run import Run
 
-Out = Annotated[Path | None, Option("--out", "-o", help="The file to write. Default: JSONL on stdout.")]
+Out = Annotated[
+    Path | None, Option("--out", "-o", metavar="FILE", help="The file to write. Default: JSONL on stdout.")
+]
 Format = Annotated[
     str | None,
-    Option("--format", help="jsonl, csv, tsv, xlsx, parquet, json, chat or quest. Default: the extension's."),
+    Option(
+        "--format",
+        metavar="NAME",
+        help="jsonl, csv, tsv, xlsx, parquet, json, chat or quest. Default: the extension's.",
+    ),
 ]
-States = Annotated[list[str] | None, Option("--state", help="Only items in this state. Repeat it for more.")]
+States = Annotated[
+    list[str] | None, Option("--state", metavar="STATE", help="Only items in this state. Repeat it for more.")
+]
 
 
 def export(
@@ -33,14 +41,14 @@ def export(
     from reins.runs.folder import latest_stories, open_run
     from reins.tables.export import export as write
 
-    states = [_state(name) for names in state or () for name in names.split(",")]
+    states = parse_states(state or [])
     with open_run(dir) as run:
         exporter = None
         if format == "quest":
             from reins.runs.binding import quest_of
 
             exporter = quest_of(run.summary.quest, run.folder).quest.exporter
-        count = write(
+        items = write(
             lambda: latest_stories(run, states or State),
             out,
             format,
@@ -50,9 +58,9 @@ def export(
             tell=tell,
         )
     if out and json:
-        show_json({"out": str(out), "items": count})
+        show_json({"out": str(out), "items": items})
     elif out:
-        tell(f"Exported {count:,} item{'s' * (count != 1)} to {out}.")
+        tell(f"Exported {count(items, 'item')} to {out}.")
 
 
 def _inputs(run: "Run") -> list[str]:
@@ -63,10 +71,3 @@ def _inputs(run: "Run") -> list[str]:
         with open_run(folder) as parent:
             return run.summary.inputs + _inputs(parent)
     return run.summary.inputs
-
-
-def _state(name: str) -> State:
-    try:
-        return State(name.strip().upper())
-    except ValueError:
-        raise ReinsError(f"--state {name}: choose from {', '.join(State)}.") from None

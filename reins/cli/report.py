@@ -8,11 +8,15 @@ from typer import Option
 from reins.cli.options import Dir, Json
 from reins.cli.terminal import show, show_json
 
-Out = Annotated[Path | None, Option("--out", "-o", help="Default: report.html in the run's folder.")]
+Out = Annotated[
+    Path | None, Option("--out", "-o", metavar="FILE", help="Default: report.html in the run's folder.")
+]
 
 
 def report(out: Out = None, dir: Dir = None, json: Json = False) -> None:
-    """Write the run as one HTML page: progress, root causes, tiers, cost, and every item's turns.
+    """Write the run as one HTML page.
+
+    It has progress over time, root causes, tiers, cost, and the items with their turns, and needs no network.
 
     Example: reins report --out report.html
     """

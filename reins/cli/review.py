@@ -23,9 +23,12 @@ Accept = Annotated[list[str] | None, Option("--accept", metavar="KEY", help="Acc
 Reject = Annotated[list[str] | None, Option("--reject", metavar="KEY", help="Reject this item's answer.")]
 Correct = Annotated[str | None, Option("--correct", metavar="KEY", help="Give this item the --answer.")]
 Answer = Annotated[
-    str | None, Option("--answer", help="The corrected answer: JSON, or text if the quest's is.")
+    str | None,
+    Option("--answer", metavar="TEXT", help="The corrected answer: JSON, or text if the quest's is."),
 ]
-Note = Annotated[str, Option("--note", help="A remark to record with the decisions.", show_default=False)]
+Note = Annotated[
+    str, Option("--note", metavar="TEXT", help="A remark to record with the decisions.", show_default=False)
+]
 All = Annotated[bool, Option("--all", help="Include items that already have a decision.")]
 
 _CHOICES = "[a]ccept  [r]eject  [c]orrect  [s]kip  [t]urns  [q]uit > "
@@ -42,9 +45,10 @@ def review(
     dir: Dir = None,
     json: Json = False,
 ) -> None:
-    """Decide the items in REVIEW, one by one or by flags. With only --json, list them.
+    """Decide the items in REVIEW, one by one or by flags.
 
     Decisions are recorded and exported. The state stays REVIEW, since only the gate locks PASS.
+    With only --json, the queue is listed.
 
     Example: reins review --correct doc-7 --answer '{"email": "kim@acme.com"}'
     """

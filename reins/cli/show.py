@@ -18,7 +18,7 @@ _SHORT = 50  # a text up to this long stands beside its label
 
 
 def show(key: Annotated[str, Argument(help="The item's key.")], dir: Dir = None, json: Json = False) -> None:
-    """Tell one item's story: its input, and each turn's prompt as it was sent, reply and facts.
+    """Tell one item's story: each prompt as sent, reply and fact.
 
     Example: reins show doc-17
     """

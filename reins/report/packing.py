@@ -51,7 +51,7 @@ def _row(story: Story) -> tuple[Any, ...]:
         result.state,
         brief(" · ".join(texts)),
         outcome,
-        result.tries,
+        len(story.attempts),
         result.backend or "",
         decided,
     )

@@ -28,10 +28,17 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// The system text is long, and much the same for every item, so it starts folded.
+function body(label, text) {
+  const pre = element("pre", "", text);
+  if (label !== "system" || text.length < 200) return pre;
+  return element("details", "", element("summary", "", `${text.length.toLocaleString("en")} characters`), pre);
+}
+
 function chapter([title, detail, tone, blocks]) {
   const entries = blocks.flatMap(([label, text]) => [
     element("dt", "", label),
-    ...(text ? [element("dd", "", element("pre", "", text))] : []),
+    ...(text ? [element("dd", "", body(label, text))] : []),
   ]);
   const heading = element("h3", "", title, " ", element("small", "", detail));
   return element("article", tone, heading, element("dl", "", ...entries));
@@ -50,9 +57,9 @@ async function toggle(row, number) {
 }
 
 function itemRow(number) {
-  const [key, state, input, outcome, tries, backend, decided] = items[number];
-  const badge = element("span", "badge", decided ? `${decided} by a person` : meanings[state]);
-  const cells = [key, badge, input, outcome, tries, backend].map((value) => element("td", "", value));
+  const [key, state, input, outcome, turnCount, backend, decided] = items[number];
+  const badge = element("span", "badge", decided ? decided : meanings[state]);
+  const cells = [key, badge, input, outcome, turnCount, backend].map((value) => element("td", "", value));
   const row = element("tr", `item ${state}`, ...cells);
   row.tabIndex = 0;
   row.ariaExpanded = "false";

@@ -13,9 +13,10 @@ from jinja2 import Environment, StrictUndefined
 from reins.core.summary import Summary
 from reins.log.run import Run
 from reins.report.packing import BLOCK, packed
-from reins.report.story import MEANINGS, dollars, moment
+from reins.report.story import MEANINGS, moment
 from reins.report.timeline import HEIGHT, WIDTH, Timeline
 from reins.tables.output import protect, replacing
+from reins.words import dollars, span
 
 
 def write_report(run: Run, out: Path) -> None:
@@ -26,7 +27,7 @@ def write_report(run: Run, out: Path) -> None:
     jinja = Environment(
         autoescape=True, finalize=_visible, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    jinja.filters |= {"n": "{:,}".format, "dollars": dollars, "moment": moment, "duration": _duration}
+    jinja.filters |= {"n": "{:,}".format, "dollars": dollars, "moment": moment, "duration": span}
     summary, timeline = run.summary, Timeline(run.events())
     page = jinja.from_string(template).generate(
         policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
@@ -48,7 +49,7 @@ def write_report(run: Run, out: Path) -> None:
 
 
 def _visible(value: Any) -> Any:
-    """Autoescaping leaves control codes, direction overrides and lone surrogates, so these are spelled out."""
+    """Autoescaping leaves control codes, direction overrides and lone surrogates, so they are spelled out."""
     if type(value) is not str or value.isprintable():
         return value
     return "".join(c if c.isprintable() or c.isspace() else f"\\u{ord(c):04x}" for c in value)
@@ -72,10 +73,3 @@ def _causes(summary: Summary) -> list[dict[str, Any]]:
         for name, count in fired.most_common()
         if count
     ]
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 59.5:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

@@ -13,7 +13,7 @@ from reins.tables.table import as_text, brief
 
 MEANINGS = {
     State.PASS: "passed",
-    State.REVIEW: "needs a person",
+    State.REVIEW: "for review",
     State.DONE: "gave up",
     State.BLOCKED: "blocked",
     State.SKIPPED: "skipped",
@@ -42,15 +42,12 @@ class Chapter(NamedTuple):
 
 def chapters(story: Story) -> Iterator[Chapter]:
     yield input_of(story)
-    told: dict[str, int] = {}
+    told: dict[str, int] = {}  # each system text, with the turn that first sent it
     for number, attempt in enumerate(story.attempts, 1):
-        blocks = []
-        if attempt.system:
-            first = told.setdefault(attempt.system, number)
-            text = story.texts[attempt.system].text
-            if text:
-                blocks.append(("system", text) if first == number else (f"system: as in turn {first}", ""))
-        yield _turn(number, attempt, blocks)
+        system = story.texts[attempt.system].text if attempt.system else ""
+        yield _turn(number, attempt, [_system(system, told)] if system else [])
+        if system:
+            told.setdefault(system, number)
     if story.decision:
         yield decision_of(story.decision)
 
@@ -80,6 +77,15 @@ def evidence(attempt: Attempt) -> list[tuple[str, str]]:
     return [(label, text) for label, text in blocks.items() if text]
 
 
+def _system(text: str, told: dict[str, int]) -> tuple[str, str]:
+    """A retry's system text is the first one with coaching added, so only the addition is told again."""
+    earlier = max((each for each in told if text.startswith(each)), key=len, default=None)
+    if earlier is None:
+        return "system", text
+    rest = text.removeprefix(earlier)
+    return f"system: as in turn {told[earlier]}{', then' if rest else ''}", rest
+
+
 def _turn(number: int, attempt: Attempt, blocks: list[tuple[str, str]]) -> Chapter:
     said = {"prompt": attempt.prompt, "reply": attempt.reply}
     blocks += [
@@ -97,7 +103,7 @@ def _turn(number: int, attempt: Attempt, blocks: list[tuple[str, str]]) -> Chapt
         attempt.again and "judged again",
         attempt.seconds and f"{attempt.seconds:.2f} s",
         tokens and f"{attempt.tokens_in:,} + {attempt.tokens_out:,} tokens",
-        attempt.cost and dollars(attempt.cost),
+        attempt.cost and f"${attempt.cost:.6f}".rstrip("0").rstrip("."),
     )
     tone = attempt.state if attempt.locks else State.DONE if attempt.spent else State.TODO
     return Chapter(title, " · ".join(str(each) for each in details if each), tone, blocks + evidence(attempt))
@@ -129,7 +135,3 @@ def as_data(story: Story) -> dict[str, Any]:
 
 def moment(at: float) -> str:
     return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M:%S}"
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -61,7 +61,9 @@ class Timeline:
                 ladder = [tier.name for tier in event.config.ladder]
                 if self._began and self._ladder and ladder != self._ladder:
                     self._advance(event.at)
-                    self.incidents.append(Incident("swap", " → ".join(ladder), self._now, self._now))
+                    self.incidents.append(
+                        Incident("swap", f"to {', then '.join(ladder)}", self._now, self._now)
+                    )
                 self._ladder = ladder
             case events.Wait():
                 self._advance(event.at)

@@ -14,7 +14,7 @@ from reins.core.codec import dumps
 from reins.errors import ReinsError
 from reins.tables.reading import Reading
 
-_LETTERS = re.compile("[A-Za-z]{1,3}")
+_LETTERS = re.compile("[A-Z]{1,2}|[a-z]")
 _GAPS = re.compile(r"[\s_-]+")
 
 

@@ -10,10 +10,12 @@ from reins.core.codec import dumps
 from reins.core.result import Story
 from reins.core.verdict import State
 from reins.errors import ReinsError
+from reins.leash import fault
 from reins.tables.output import protect, replacing
 from reins.tables.parquet import require_pyarrow
 from reins.tables.table import Table, as_text, reason
 from reins.tables.write import Changes, write_csv, write_parquet, write_xlsx
+from reins.words import count
 
 FORMATS = ("jsonl", "csv", "tsv", "xlsx", "parquet", "json", "chat", "quest")
 _BY_SUFFIX = {f".{name}": name for name in FORMATS[:-2]} | {".ndjson": "jsonl"}
@@ -40,26 +42,29 @@ def export(
         raise ReinsError("--format chat holds only answers that passed. Leave out --state.")
     if out:
         protect(out, inputs)
-    count = 0
+    written = 0
 
     def chosen() -> Iterator[Story]:
-        nonlocal count
+        nonlocal written
         for story in stories():
             if (not states or story.result.state in states) and (format != "chat" or _taught(story)):
-                count += 1
+                written += 1
                 yield story
 
     if format == "quest":
         if exporter is None or out is None:
             raise ReinsError("This quest has no export of its own. Leave out --format quest.")
-        exporter(chosen(), out)
-        return count
+        try:
+            exporter(chosen(), out)
+        except Exception as error:
+            raise fault(error) from error
+        return written
     changes: Changes = Counter()
     with replacing(out) as stream:
         _write(chosen(), stream, format, changes, bom=out is not None)
     for change, cells in changes.items():
-        tell(f"{cells:,} cell{'s' * (cells != 1)} {change}.")
-    return count
+        tell(f"{count(cells, 'cell')} {change}.")
+    return written
 
 
 def choose_format(out: Path | None, format: str | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from reins.errors import ReinsError
 from reins.tables.columns import Columns, fold, letter
 from reins.tables.reading import Rows
+from reins.words import count
 
 TOP = 30  # the header is among this many rows
 
@@ -32,17 +33,20 @@ def holds(cells: Cells, expected: set[str]) -> bool:
 def find_header(top: Sequence[Cells], expected: set[str]) -> int | None:
     """The header is the first filled row, unless what stands there is plainly a title."""
     filled = [index for index, cells in enumerate(top) if not blank(cells)]
-    if not filled:
-        return None
-    named = next((index for index in filled if holds(top[index], expected)), None)
-    if named is not None:
-        return named
-    # With no names to go by, a title is what an empty row parts from a wider table.
-    widest = 0
+    if not filled or holds(top[filled[0]], expected):
+        return filled[0] if filled else None
+    fullest = 0
     for index in filled:
-        if widest and blank(top[index - 1]) and width(top[index]) > widest:
-            return index
-        widest = max(widest, width(top[index]))
+        cells, parted = top[index], blank(top[index - 1])
+        count = sum(not blank([cell]) for cell in cells)
+        # A row of data may hold the word "text" too, and taking it for the header would lose rows.
+        if fullest and not any(str(cell).strip().isdigit() for cell in cells):
+            if holds(cells, expected) and (parted or count > fullest):
+                return index
+            under_a_title = fullest == 1 and count > 2 and len(cells) == len(top[index - 1])
+            if not expected and ((parted and count > fullest) or under_a_title):
+                return index
+        fullest = max(fullest, count)
     return filled[0]
 
 
@@ -51,7 +55,7 @@ def named_rows(grid: Iterator[tuple[int, Cells]], where: str, columns: Columns, 
     top = list(islice(grid, TOP))
     while top and all(blank(cells) for _, cells in top):
         top = list(islice(grid, TOP))
-    at = find_header([cells for _, cells in top], columns.expected if header else set())
+    at = find_header([cells for _, cells in top], columns.expected)
     if at is None:
         return
     number, titles = top[at]
@@ -61,9 +65,9 @@ def named_rows(grid: Iterator[tuple[int, Cells]], where: str, columns: Columns, 
         titles = [""] * len(titles)
     unnamed = [index for index, title in enumerate(titles) if blank([title])]
     names = [f"column {letter(i)}" if i in unnamed else str(title) for i, title in enumerate(titles)]
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ReinsError(f"{where} {number}: {count} columns are named {name!r}. Rename all but one.")
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise ReinsError(f"{where} {number}: {times} columns are named {name!r}. Rename all but one.")
     # Spreadsheets pad a table with columns that have neither a name nor values.
     padding = [names[i] for i in unnamed if all(blank(cells[i : i + 1]) for _, cells in top)]
     columns.letters = {letter(index): name for index, name in enumerate(names)}
@@ -74,7 +78,7 @@ def named_rows(grid: Iterator[tuple[int, Cells]], where: str, columns: Columns, 
             continue
         if len(cells) != len(names):
             raise ReinsError(
-                f"{where} {number}: this row has {len(cells)} cell{'s' * (len(cells) != 1)}, and the table "
+                f"{where} {number}: this row has {count(len(cells), 'cell')}, and the table "
                 f"has {len(names)}. Give it one for each column, and quote any that holds a separator."
             )
         row = dict(zip(names, cells))  # noqa: B905 (checked above)

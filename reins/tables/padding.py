@@ -30,10 +30,10 @@ def padded_cells(file: IO[bytes], sheet: str) -> dict[str, str]:
         }
         if not patterns:
             return {}
-        cells = {}
+        cells: dict[str, str] = {}
         for _, element in iterparse(book.open(_part(book, sheet))):
             if element.tag.endswith("}row"):
-                cells |= {c.get("r"): patterns[c.get("s")] for c in element if c.get("s") in patterns}
+                cells |= {c.get("r", ""): patterns[c.attrib["s"]] for c in element if c.get("s") in patterns}
                 element.clear()
         return cells
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
@@ -54,7 +55,8 @@ def _grid(sheet: CalamineSheet) -> Iterator[tuple[int, Cells]]:
     """Rows and columns keep the numbers and letters that they have on screen."""
     if sheet.end is None:
         return
-    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Cells] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows, 1):
         margin = [""] * (sheet.end[1] + 1 - len(cells))
         yield number, margin + [cell if type(cell) is str else _value(cell) for cell in cells]
 
@@ -70,7 +72,7 @@ def _as_shown(grid: Iterator[tuple[int, Cells]], patterns: dict[str, str]) -> It
 def _value(cell: Any) -> Any:
     match cell:
         case float() if cell.is_integer() and abs(cell) <= 2**63:
-            return int(cell)
+            return int(Decimal(repr(cell)))  # the digits that were typed, not those of the nearest float
         case timedelta():
             return str(cell)
         case CellError():

@@ -57,7 +57,7 @@ class Table:
 
     def _add(self, story: Story) -> None:
         item, result, decided = story.item, story.result, story.decision
-        fields = {}
+        fields: dict[str, Any] = {}
         if result.state is State.PASS:
             fields = result.answer if isinstance(result.answer, dict) else {"answer": result.answer}
         last_answer = None if result.last_answer is None else as_text(result.last_answer)

@@ -90,8 +90,9 @@ def test_a_value_under_no_header_is_kept_however_late_it_comes(save):
     assert items[-1].values == {"text": "last", "column B": "remark"}
 
 
-def test_a_title_is_skipped_for_a_quest_that_names_no_column(save):
-    [item] = read(save("a.csv", "Leads,,\n,,\na,b,c\n1,2,3\n"), needs=())
+@pytest.mark.parametrize("title", ["Leads,,\n", "Exported,today\n\n"])
+def test_a_title_is_skipped_for_a_quest_that_names_no_column(save, title):
+    [item] = read(save("a.csv", title + "a,b,c\n1,2,3\n"), needs=())
     assert item.values == {"a": "1", "b": "2", "c": "3"}
 
 
@@ -114,6 +115,8 @@ def test_a_long_cell_is_read(save):
         ("a.csv", "id,Mail body\n1,a\n", "line 1: .* It has 'id', 'Mail body'.* --map 'text=Mail body'"),
         ("a.csv", 'id,text\n1,a\n2,"open\n3,b\n', "a.csv line 3: a quote in this row is never closed"),
         ("a.csv", 'id,text\n1,"Hi" she said\n', "a.csv line 2: a quote in this row closes before"),
+        ("a.csv", "id,type,body\na,html,x\nb,text,y\nc,text,z\n", "line 1: there is no column 'text'"),
+        ("a.csv", ",type,body\n0,text,x\n1,html,y\n", "line 1: there is no column 'text'"),
         ("a.csv", "id,text,text\n1,a,b\n", "a.csv line 1: 2 columns are named 'text'"),
         ("a.csv", "Text,TEXT\na,b\n", "could each be the column 'text'"),
         ("a.csv", "id,text\n1,a\n ,b\n", "a.csv line 3: 'id' is the item's key, and it is empty"),
@@ -235,6 +238,10 @@ def test_spreadsheet_cells_are_read_as_they_are_shown():
         "ok": True,
     }
     assert (item.key, item.dates, item.place) == ("00123", ("day",), "docs.xlsx sheet 'Leads' row 2")
+
+
+def test_a_long_number_in_a_spreadsheet_gains_no_digits():
+    assert read(workbook(Leads=[["id", "text"], [1234567890123450000, "a"]]))[0].key == "1234567890123450000"
 
 
 def test_letters_and_row_numbers_are_those_on_screen():
