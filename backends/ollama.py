@@ -76,7 +76,14 @@ class Ollama(ThroughLiteLLM):
         needed = size // USUAL_BYTES_PER_TOKEN + request.max_tokens
         while True:
             window = self._window_for(needed)
-            reply = await self._within(window, request)
+            try:
+                reply = await self._within(window, request)
+            except GenerationError as error:
+                if "memory" not in error.message or window <= self.options.num_ctx:
+                    raise
+                # The one case for shrinking: otherwise one long item would end the run for all the rest.
+                self._widest = min(self._widest, max(window // 2, self.options.num_ctx))
+                continue
             if reply is not None:
                 return reply
             if window >= self._widest:

@@ -148,11 +148,11 @@ class OpenAI(Backend):
     def _error(self, response: Response) -> GenerationError:
         error = response.error(self.options.limit_phrases)
         if response.status == 401 and self._key:
-            error.message += f" Check the key in {self._key_variable}."
+            error.message += f" (Check the key in {self._key_variable}.)"
         elif response.status == 401:
-            error.message += " No key was sent: add api_key_env=NAME, naming the variable that holds it."
+            error.message += " (No key was sent: add api_key_env=NAME, naming the variable that holds it.)"
         elif response.status == 404:
-            error.message += " Check the model's name, and base_url, which usually ends in /v1."
+            error.message += " (Check the model's name, and base_url, which usually ends in /v1.)"
         return error
 
 

@@ -85,6 +85,7 @@ class Script:
     rejects: str = ""  # and to requests that have this parameter alone
     echo_key: bool = False  # the caller's key is added to every error and reply
     reply: str | Callable[[Call], str] | None = None
+    on_request: Callable[[Call], None] | None = None  # runs first, and may change the script
     tokens: tuple[int, int] | None = None  # in and out; otherwise a quarter of the characters
     models: tuple[str, ...] = ("good", "weak", "middle", "strong")  # as listed; any name is answered
     window: int = 32768  # the context length that Ollama's /api/show gives
@@ -234,6 +235,8 @@ class StandIn(Script):
     async def _generate(self, shape: str, request: web.Request) -> web.StreamResponse:
         call = parse(shape, request, orjson.loads(await request.read()))
         self.requests.append(call)
+        if self.on_request:
+            self.on_request(call)
         chosen = (
             self.only in ("", call.model) and self.marker in call.prompt and self.rejects in ("", *call.body)
         )

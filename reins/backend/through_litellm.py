@@ -8,6 +8,7 @@ from collections.abc import Awaitable
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from reins.backend.chat import Body, Dialect, blocked, chat_body
 from reins.backend.failures import classify
 from reins.backend.keys import VariableName, read_key, require_key
 from reins.backend.prices import list_price
-from reins.backend.server import Response
+from reins.backend.server import Response, is_self_hosted
 from reins.core.config import Tier
 from reins.core.generation import Failure, GenerationError, Price, Reply, Request
 
@@ -34,6 +35,16 @@ def _import_litellm() -> Any:
     logging.getLogger("LiteLLM").disabled = True  # it would log errors before their keys are blanked
     gc.freeze()  # spares every later collection a walk over what was just imported
     return litellm
+
+
+def _keep_off_the_proxy(url: str | None) -> None:
+    """litellm would send a prompt for localhost to the company's proxy. Only the environment can stop it."""
+    from urllib.request import getproxies_environment
+
+    proxies = getproxies_environment()
+    if url and is_self_hosted(url) and proxies and proxies.get("no") != "*":
+        direct = ",".join(filter(None, [proxies.get("no"), urlsplit(url).hostname]))
+        os.environ["no_proxy"] = direct
 
 
 class ProviderOptions(Options, frozen=True):
@@ -86,6 +97,7 @@ class ThroughLiteLLM(Backend):
         self._importing = self._importing or asyncio.create_task(asyncio.to_thread(_import_litellm))
         self.litellm = await asyncio.shield(self._importing)
         if self not in _open:
+            _keep_off_the_proxy(self.base_url)
             self.prepare()
             _open.add(self)
 
@@ -140,28 +152,26 @@ class ThroughLiteLLM(Backend):
 
     def _error(self, error: Exception) -> GenerationError:
         """litellm's classes and statuses differ by provider, so go by what the server itself sent."""
-        first = causes(error)[-1]
-        for cause in reversed(causes(error)):
+        causes = _causes(error)
+        for cause in reversed(causes):
             if type(cause).__name__ == "HTTPStatusError":
                 sent = cause.response  # type: ignore[attr-defined]
                 failure = Response(sent.status_code, sent.content, sent.headers).error(
                     self.options.limit_phrases
                 )
                 if failure.failure is Failure.FATAL and self.key_variable:
-                    failure.message += f" Check the model's name, and the key in {self.key_variable}."
+                    failure.message += f" (Check the model's name, and the key in {self.key_variable}.)"
                 return failure
-        if any(
-            type(cause).__name__.startswith(("ClientConnector", "ConnectError")) for cause in causes(error)
-        ):
+        if any(type(cause).__name__.startswith(("ClientConnector", "ConnectError")) for cause in causes):
             return GenerationError(
-                Failure.TRANSIENT, f"cannot connect to {self.base_url or self.provider} ({first})."
+                Failure.TRANSIENT, f"cannot connect to {self.base_url or self.provider} ({causes[-1]})."
             )
         if isinstance(error, self.litellm.AuthenticationError | self.litellm.RateLimitError):
             return classify(str(error), error.status_code, phrases=self.options.limit_phrases)
         return GenerationError(Failure.TRANSIENT, str(error).partition("\nTraceback")[0], charged=True)
 
 
-def causes(error: BaseException) -> list[BaseException]:
+def _causes(error: BaseException) -> list[BaseException]:
     """The error, what caused it, and so on back to the first."""
     chain = [error]
     while (earlier := chain[-1].__cause__ or chain[-1].__context__) and earlier not in chain:

@@ -185,3 +185,11 @@ def test_a_lone_surrogate_in_a_reply_survives(rig):
 def test_a_safety_block_is_the_items_fault(rig):
     rig.play("blocked")
     assert failure_of(rig.tier()).failure is Failure.ITEM
+
+
+@every_server
+def test_a_self_hosted_server_is_not_reached_through_the_proxy(rig, standin, monkeypatch):
+    monkeypatch.setenv("http_proxy", standin.url)
+    monkeypatch.setenv("no_proxy", "")
+    ask(rig.tier())
+    assert (len(rig.server.requests), len(standin.requests)) == (1, 0)

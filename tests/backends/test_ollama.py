@@ -107,3 +107,15 @@ def test_options_go_where_ollama_reads_them(standin):
 def test_it_starts_narrow_and_keeps_one_model_loaded():
     ollama = backend_class("ollama")
     assert (ollama.first_concurrency, ollama.one_model_at_a_time) == (1, True)
+
+
+def test_a_window_that_the_server_has_no_memory_for_stops_only_the_long_item(standin):
+    def run_out_of_memory_above_8192(call):
+        standin.status = 500 if call.body["options"]["num_ctx"] > 8192 else 0
+
+    standin.message = "model requires more system memory (9 GiB) than is available (8 GiB)"
+    standin.on_request = run_out_of_memory_above_8192
+    with opened(standin.spec("good", "ollama")) as caller:
+        assert caller.fail("x" * 60_000).failure is Failure.ITEM
+        assert "kim@acme.com" in caller.ask().text
+    assert windows(standin) == [32768, 16384, 8192, 8192]
