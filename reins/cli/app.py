@@ -40,7 +40,7 @@ def _reins(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Take thousands of items through language models, and let only a deterministic gate say that one is done.
+    """Take thousands of items through language models, and let only a deterministic gate say done.
 
     Example: reins run --quest emails --input docs.csv --backend ollama
     """

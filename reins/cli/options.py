@@ -113,7 +113,7 @@ class SettingFlags:
 def ungrouped(command: Callable[..., None]) -> Callable[..., None]:
     """The command with each dataclass of flags spread out in its signature, which is how typer wants them."""
     own = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     spread = [member for p in own for member in (members[p.name].values() if p.name in groups else [p])]
 

@@ -1,12 +1,11 @@
-"""A running daemon's progress, on stderr: a live bar on a terminal, and a plain line now and then elsewhere."""
+"""A daemon's progress, on stderr: a live bar on a terminal, and a plain line now and then elsewhere."""
 
 import sys
 import time
 from collections import deque
-from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from reins.cli.terminal import safe, tell
+from reins.cli.terminal import safe, tell, terminal_may_be_gone
 from reins.core.summary import Summary
 from reins.core.verdict import State
 from reins.words import clock, dollars, span
@@ -61,13 +60,13 @@ class Display:
 
     def __exit__(self, *_: object) -> None:
         if self._live:
-            with suppress(OSError):
+            with terminal_may_be_gone():
                 self._live.stop()
 
     def tell(self, note: str) -> None:
         if not self._live:
             return tell(note)
-        with suppress(OSError):
+        with terminal_may_be_gone():
             self._live.console.print(safe(note), markup=False, highlight=False, emoji=False, soft_wrap=True)
         return None
 
@@ -77,7 +76,7 @@ class Display:
         if not starting:
             self._samples.append((now, summary.total - summary.remaining))
         if self._live:
-            with suppress(OSError):  # the terminal may be gone
+            with terminal_may_be_gone():
                 self._live.update("Checking the backends…" if starting else self._bar(), refresh=True)
         elif now >= self._next_line and not starting:
             self._silence = min(2 * self._silence, LONGEST_SILENCE)

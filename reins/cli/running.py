@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reins.cli.options import Detach, Dir, InputFlags, Json, Pilot, QuestName, SettingFlags, parse_states
-from reins.cli.terminal import show, show_json, tell
+from reins.cli.terminal import show, show_json, tell, terminal_may_be_gone
 from reins.errors import ReinsError
 from reins.words import count, dollars
 
@@ -163,7 +163,9 @@ def _work(planned: "Plan", fields: dict[str, Any], pilot: int | None, detach: bo
 
             with Display(current.summary) as display:
                 ending = serve(current, planned.loaded, display, pilot)
-            print_status(status_of(current), json)
+            status = status_of(current)
+            with terminal_may_be_gone():
+                print_status(status, json)
             raise typer.Exit(ending.exit)
 
     from reins.log.run import Run
@@ -186,7 +188,7 @@ def _print_preview(preview: "Preview", json: bool) -> None:
         if estimate.least_cost is None or estimate.most_cost is None:
             cost = "the price is not known; set price_in and price_out"
         elif estimate.most_cost:
-            cost = f"{dollars(estimate.least_cost)} to {dollars(estimate.most_cost)}, by the length of the replies"
+            cost = f"{dollars(estimate.least_cost)} to {dollars(estimate.most_cost)}, by the replies' length"
         else:
             cost = "free"
         show(f"  on {estimate.backend}: {cost}")

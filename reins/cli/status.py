@@ -48,7 +48,7 @@ def print_status(status: "Status", json: bool) -> None:
     if json:
         show_json(status)
     else:
-        print(screen(status, sys.stdout.isatty()))
+        print(screen(status, sys.stdout.isatty()), flush=True)
 
 
 def screen(status: "Status", colour: bool) -> str:

@@ -1,8 +1,10 @@
 """Printing: results to stdout, everything else to stderr, and never a control code from a model or a file."""
 
+import os
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from reins.core.codec import dumps
@@ -16,7 +18,7 @@ def safe(text: str) -> str:
 
 
 def show(text: str) -> None:
-    print(safe(text))
+    print(safe(text), flush=True)
 
 
 def show_json(value: Any) -> None:
@@ -24,5 +26,18 @@ def show_json(value: Any) -> None:
 
 
 def tell(text: str) -> None:
-    with suppress(OSError):  # a daemon may outlive its terminal
+    with terminal_may_be_gone():
         print(safe(text), file=sys.stderr)
+
+
+@contextmanager
+def terminal_may_be_gone() -> Iterator[None]:
+    """A daemon may outlive its terminal, and must still end with its own exit code."""
+    try:
+        yield
+    except OSError:
+        for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+            try:
+                stream.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

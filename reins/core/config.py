@@ -59,5 +59,10 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     file: str | None = None  # the --config file, which a daemon watches
 
     @property
+    def tiers(self) -> tuple[Tier, ...]:
+        """Every backend that may be called. A tier of the ladder may also sit on the panel."""
+        return (*self.ladder, *(skeptic for skeptic in self.skeptics if skeptic not in self.ladder))
+
+    @property
     def tries_allowed(self) -> int:
         return self.max_tries or max(len(self.ladder), 1) + 2

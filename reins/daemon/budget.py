@@ -60,7 +60,7 @@ class Budget:
         spent = summary.cost + summary.reserved
         if worst and self._max_cost is not None and spent + worst > self._max_cost:
             return (
-                f"{dollars(spent)} of the ${self._max_cost:g} cap is spent, and a call to {tier.name} could cost "
-                f"{dollars(worst)}. To go on: reins resume --max-cost DOLLARS"
+                f"{dollars(spent)} of the ${self._max_cost:g} cap is spent, and a call to {tier.name} "
+                f"could cost {dollars(worst)}. To go on: reins resume --max-cost DOLLARS"
             )
         return None

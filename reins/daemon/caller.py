@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from reins.core.breaker import Breaker
-from reins.core.config import Config, Tier
+from reins.core.config import Config
 from reins.core.events import Charge, Wait
 from reins.core.generation import Failure, GenerationError, Reply, Request
 from reins.core.pacing import Spacing, Width
@@ -21,6 +21,7 @@ from reins.turn import Call
 from reins.words import clock
 
 QUICK_RETRIES = 2
+QUICK = 30.0  # seconds from the first call, after which none is made
 WORTH_TELLING = 10.0  # seconds parked
 LONGEST_PARK = 12 * 3600.0
 LONGEST_THROTTLE = 30 * 60.0  # with no reset time and no success
@@ -28,7 +29,7 @@ PROBE = Request("", "Say OK.", max_tokens=16)
 
 
 class NotCalledError(Exception):
-    """The call was put off, through no fault of anyone's. Nothing is recorded, and the item keeps its place."""
+    """The call was put off, through nobody's fault. No attempt is recorded, and the item keeps its place."""
 
 
 @dataclass
@@ -42,9 +43,9 @@ class Wiring:
 
 
 class Caller:
-    def __init__(self, servers: Servers, tier: Tier, config: Config, wiring: Wiring, ready: bool) -> None:
+    def __init__(self, servers: Servers, config: Config, wiring: Wiring, ready: bool) -> None:
         self.servers = servers
-        self.tier = tier
+        self.tier = tier = servers.tier
         self.ready = ready
         self.breaker = Breaker(config.max_errors, config.patience)
         self.in_flight = 0
@@ -88,12 +89,13 @@ class Caller:
     async def call(self, request: Request) -> Call:
         """Raises GenerationError once the quick retries are used up, or NotCalledError."""
         self.in_flight += 1
+        began = time.monotonic()
         breaker_round, width_round = self.breaker.round, self.width.started(self.in_flight)
         try:
             try:
                 call = await self._once(request)
             except GenerationError as error:
-                call = await self._again(request, error)
+                call = await self._again(request, error, began)
         except GenerationError as error:
             await self._failed(error, breaker_round, width_round)
             raise
@@ -140,9 +142,16 @@ class Caller:
             raise
         return Call(reply, cost_of(reply, request, price), reserved, time.monotonic() - began)
 
-    async def _again(self, request: Request, first: GenerationError) -> Call:
+    async def _again(self, request: Request, first: GenerationError, began: float) -> Call:
         """Tenacity is entered only now, since building its loop costs more than the rest of a good call."""
-        if not _worth_retrying(first):
+
+        def worth_retrying(error: BaseException) -> bool:
+            """After a time-out a retry would not be quick, unless there is another server to try."""
+            quick = time.monotonic() - began < min(QUICK, self.servers.timeout)
+            transient = isinstance(error, GenerationError) and error.failure is Failure.TRANSIENT
+            return isinstance(error, ElsewhereError) or (transient and quick)
+
+        if not worth_retrying(first):
             raise first
         from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
 
@@ -150,7 +159,7 @@ class Caller:
             await self._rest(0.2)
         retrying = AsyncRetrying(
             sleep=self._rest,
-            retry=retry_if_exception(_worth_retrying),
+            retry=retry_if_exception(worth_retrying),
             stop=stop_after_attempt(QUICK_RETRIES + len(self.servers) - 1),
             wait=wait_exponential_jitter(0.5, max=2, jitter=0.25),
             reraise=True,
@@ -215,10 +224,3 @@ class Caller:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wiring.closing.wait(), seconds)
                 raise NotCalledError
-
-
-def _worth_retrying(error: BaseException) -> bool:
-    """A time-out is neither quick nor free to try again, unless there is another server to try."""
-    if not isinstance(error, GenerationError):
-        return False
-    return isinstance(error, ElsewhereError) or (error.failure is Failure.TRANSIENT and not error.charged)

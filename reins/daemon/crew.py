@@ -42,9 +42,12 @@ class Roster:
             roster.servers[tier.name] = servers
             return tier
 
-        tiers = await asyncio.gather(*map(enlist, (*config.ladder, *config.skeptics)))
-        rungs = len(config.ladder)
-        roster.config = replace(config, ladder=tuple(tiers[:rungs]), skeptics=tuple(tiers[rungs:]))
+        checked = await asyncio.gather(*map(enlist, config.tiers))
+        resolved = {tier.name: now for tier, now in zip(config.tiers, checked, strict=True)}
+        ladder, skeptics = (
+            tuple(resolved[t.name] for t in tiers) for tiers in (config.ladder, config.skeptics)
+        )
+        roster.config = replace(config, ladder=ladder, skeptics=skeptics)
         return roster
 
     @property
@@ -55,8 +58,8 @@ class Roster:
         for name, servers in self.servers.items():
             if self.config.max_cost is not None and servers.price is None and name not in self.errors:
                 raise ReinsError(
-                    f"A cost cap needs the price of {name}, which is not known. Give it in dollars per million "
-                    f"tokens, as in --backend '{name}?price_in=0.5&price_out=2'."
+                    f"A cost cap needs the price of {name}, which is not known. Give it in dollars per "
+                    f"million tokens, as in --backend '{name}?price_in=0.5&price_out=2'."
                 )
 
     async def close(self, keep: Mapping[str, Servers] = {}) -> None:
@@ -67,17 +70,16 @@ class Roster:
 
 class Crew:
     def __init__(self, roster: Roster, wiring: Wiring) -> None:
-        def caller(tier: Tier) -> Caller:
-            return Caller(
-                roster.servers[tier.name], tier, roster.config, wiring, tier.name not in roster.errors
-            )
-
         self.roster = roster
-        self.config = roster.config
-        self.ladder = [caller(tier) for tier in self.config.ladder]
-        self.skeptics = [caller(tier) for tier in self.config.skeptics]
+        self.config = config = roster.config
+        self._callers = {
+            name: Caller(servers, config, wiring, ready=name not in roster.errors)
+            for name, servers in roster.servers.items()
+        }
+        self.ladder = [self._callers[tier.name] for tier in config.ladder]
+        self.skeptics = [self._callers[tier.name] for tier in config.skeptics]
 
-    async def report_for_duty(self) -> None:
-        for caller in (*self.ladder, *self.skeptics):
-            if error := self.roster.errors.get(caller.tier.name):
-                await caller.unusable(error)
+    async def note_failures(self, errors: Mapping[str, GenerationError]) -> None:
+        """Open the breaker of each backend that failed its check."""
+        for name, error in errors.items():
+            await self._callers[name].unusable(error)

@@ -1,4 +1,4 @@
-"""daemon.log: what the daemon noticed, as JSON lines. Nothing depends on it, so failing to write it stops nothing."""
+"""daemon.log: what the daemon noticed, as JSON lines. Failing to write it stops nothing."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -59,8 +59,8 @@ def pilot(items: int, rest: int, seconds: float, cost: float) -> Ending:
     price = f" and cost about {dollars(cost / items * rest)}" if cost else ""
     return Ending(
         "pilot",
-        f"The pilot of {count(items, 'item')} took {span(seconds)}. At that pace the other {rest:,} would take "
-        f"about {span(seconds / items * rest)}{price}. To do them: {RESUME}",
+        f"The pilot of {count(items, 'item')} took {span(seconds)}. At that pace the other {rest:,} would "
+        f"take about {span(seconds / items * rest)}{price}. To do them: {RESUME}",
         Exit.WORK_LEFT,
     )
 
@@ -95,7 +95,8 @@ def unreachable(items: int, example: str, too_many: bool) -> Ending:
 def nothing_passes(done: int, key: str) -> Ending:
     return Ending(
         "nothing-passes",
-        f"{done} items in a row ran out of tries, so the rest were left untried. See why: reins show {shlex.quote(key)}\n"
+        f"{done} items in a row ran out of tries, so the rest were left untried.\n"
+        f"See why: reins show {shlex.quote(key)}\n"
         f"Then mend the quest, or `{RESUME} --backend STRONGER`, or `{RESUME} --keep-going`.",
         Exit.BREAKER,
     )

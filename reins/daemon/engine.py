@@ -24,7 +24,7 @@ SLOW = 0.005  # seconds for a judgement, on average, beyond which worker process
 
 
 class Engine:
-    """A quick gate is judged in line. One that proves slow moves to worker processes, and back if it speeds up.
+    """A quick gate is judged in line. A slow one moves to worker processes, and back if it speeds up.
 
     Rules are pure, so a judgement that is interrupted can simply be run again.
     """

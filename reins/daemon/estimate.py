@@ -35,7 +35,7 @@ def worst_case_note(quest: Quest, items: Iterable[Item], count: int, roster: Ros
         (tier, roster.servers[tier.name].price) for tier in config.ladder if tier.name not in roster.errors
     ]
     if unknown := [tier.name for tier, price in prices if price is None]:
-        return f"The price of {', '.join(unknown)} is not known, so its calls count as $0. Set price_in and price_out."
+        return f"Calls to {', '.join(unknown)} count as $0 until price_in and price_out give their price."
     paid = [(tier, price) for tier, price in prices if price and price != FREE]
     if not paid:
         return None
@@ -44,6 +44,6 @@ def worst_case_note(quest: Quest, items: Iterable[Item], count: int, roster: Ros
     cap = "Cap it with --max-cost." if config.max_cost is None else f"The cap is ${config.max_cost:g}."
     votes = ", before the skeptics' votes" if config.skeptics else ""
     return (
-        f"Worst case: about {dollars(dearest * count * config.tries_allowed)}{votes}, if all {count:,} items took "
-        f"{config.tries_allowed} tries at the dearest tier's output limit. {cap}"
+        f"Worst case: about {dollars(dearest * count * config.tries_allowed)}{votes}, if all {count:,} "
+        f"items took {config.tries_allowed} tries at the dearest tier's output limit. {cap}"
     )

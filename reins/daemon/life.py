@@ -140,7 +140,8 @@ def _notify(run: Run, ending: Ending | Stop, diagnostics: Diagnostics) -> None:
 @contextmanager
 def _signals(daemon: Daemon, tell: Callable[[str], None]) -> Iterator[None]:
     """The first signal lets turns in flight finish. A second one drops them, which loses only their calls."""
-    loop, heard = asyncio.get_running_loop(), set()
+    loop = asyncio.get_running_loop()
+    heard: set[signal.Signals] = set()
 
     def hear(number: signal.Signals) -> None:
         again = bool(heard) and number is not signal.SIGHUP  # a closing terminal may send several

@@ -1,4 +1,4 @@
-"""Which item goes next, and on which tier. It holds keys only, and takes open items from the Log a page at a time."""
+"""Which item goes next, and on which tier. It holds keys only, and reads open items a page at a time."""
 
 import time
 from collections import deque
@@ -200,7 +200,7 @@ class Schedule:
         return self.lanes[route(self._playbook, progress, self._config)]
 
     def _has_the_floor(self, lane: Lane, now: float) -> bool:
-        """Tiers on a server that holds one model at a time take turns in batches, to spare it the reloading."""
+        """Tiers on a server that holds one model at a time take turns in batches, to spare it reloading."""
         if not lane.caller.servers.kind.one_model_at_a_time:
             return True
 

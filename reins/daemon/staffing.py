@@ -54,9 +54,7 @@ class Staffing:
             name, reason = next(iter(roster.fatal.items()))
             return endings.breaker(name, reason.message)
         if old and not swapping and roster.errors.keys() == old.roster.errors.keys():
-            for caller in (*old.ladder, *old.skeptics):
-                if not caller.ready:
-                    await caller.unusable(roster.errors[caller.tier.name])
+            await old.note_failures(roster.errors)
             return old
         await self._replace(wanted, roster.config)
         return await self._hand_over(Crew(roster, self._wiring), in_flight)
@@ -92,7 +90,7 @@ class Staffing:
             await commits.record(Start(time.time(), os.getpid()))
         if not old or old.config.ladder != crew.config.ladder:
             self._warn_of_cost(crew.roster)
-        await crew.report_for_duty()
+        await crew.note_failures(crew.roster.errors)
         return crew
 
     async def _retire(self, old: Crew, in_flight: Collection["asyncio.Task[None]"]) -> None:

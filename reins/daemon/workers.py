@@ -45,7 +45,7 @@ class Workers:
 
     @cached_property
     def _package(self) -> bytes | None:
-        """None for a quest that holds something, such as an open connection, that cannot leave this process."""
+        """None for a quest that holds what cannot leave this process, such as an open connection."""
         with suppress(pickle.PicklingError, TypeError):
             return portable(self._quest)
         return None

@@ -49,7 +49,7 @@ def quest_of(recorded: Source, folder: Path) -> Loaded:
         loaded = load(home)
         if loaded.source.name != recorded.name:
             raise ReinsError(
-                f"{folder} belongs to the quest {recorded.name!r}, but {home} now holds {loaded.source.name!r}."
+                f"{folder} belongs to the quest {recorded.name!r}, but {home} holds {loaded.source.name!r}."
             )
         return loaded
     if not recorded.path:

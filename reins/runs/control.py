@@ -29,7 +29,7 @@ def swap(run: Run, fields: Mapping[str, Any], tell: Callable[[str], None]) -> li
         raise ReinsError(
             f"A running daemon keeps its engine. Type: reins stop, then reins resume --engine {new.engine}"
         )
-    unchanged = {tier.name for tier in (*new.ladder, *new.skeptics) if tier in (*old.ladder, *old.skeptics)}
+    unchanged = {tier.name for tier in new.tiers if tier in old.tiers}
     for name, error in vet(new).items():
         if name not in unchanged and (running or error.failure is Failure.FATAL):
             raise ReinsError(f"The swap is refused, and nothing was changed. {name} cannot be used: {error}")
@@ -50,7 +50,7 @@ def stop(run: Run, tell: Callable[[str], None]) -> bool:
 
 
 def detach(folder: Path, pilot: int | None, tell: Callable[[str], None]) -> int:
-    """Start a daemon that outlives the terminal, and wait until its backends are checked. Returns an exit code."""
+    """Start a daemon that outlives the terminal, and wait for its checks. Returns an exit code."""
     command = [sys.executable, "-P", "-m", "reins", "resume", "--dir", str(folder)]
     with (folder / OUTPUT).open("wb") as output:
         daemon = subprocess.Popen(

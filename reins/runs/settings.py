@@ -56,7 +56,7 @@ def given(
 def merged(config: Config, fields: Mapping[str, Any]) -> Config:
     """A backend that chose its own model keeps that choice when it is named bare again."""
     new = replace(config, **fields)
-    chosen = [tier for tier in config.ladder if tier.model]
+    chosen = [tier for tier in config.ladder if tier.model and tier not in new.ladder]
     ladder = (next((t for t in chosen if replace(t, model="") == tier), tier) for tier in new.ladder)
     return replace(new, ladder=tuple(ladder))
 
@@ -64,10 +64,9 @@ def merged(config: Config, fields: Mapping[str, Any]) -> Config:
 def validate(config: Config, quest: "Quest") -> None:
     if not config.ladder:
         raise ReinsError("This run has no backend yet. Name one, as in --backend ollama, or give --config.")
-    for role, tiers in (("ladder", config.ladder), ("panel", config.skeptics)):
-        names = [tier.name for tier in tiers]
-        if twice := next((name for name in names if names.count(name) > 1), None):
-            raise ReinsError(f"{twice} is in the {role} twice. To tell them apart, add ?label=NAME to one.")
+    names = [tier.name for tier in config.tiers]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise ReinsError(f"{twice} is named twice. To tell the two apart, add ?label=NAME to one.")
     if config.tries_allowed < len(config.ladder):
         raise ReinsError(
             f"With {config.tries_allowed} tries, no item could climb a ladder of {len(config.ladder)}. "
@@ -87,7 +86,7 @@ def _validate_panel(config: Config, quest: "Quest") -> None:
     for tier in config.ladder:
         if len({skeptic.model for skeptic in config.skeptics if not skeptic.is_model(tier.model)}) < 2:
             raise ReinsError(
-                f"An answer from {tier.name} needs at least two skeptics that are other models. Add a skeptic."
+                f"An answer from {tier.name} needs at least two skeptics that are other models. Add one."
             )
 
 

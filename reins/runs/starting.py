@@ -1,4 +1,4 @@
-"""What `run`, `scan` and the Python call do first: settle the quest, the folder and the items, or change nothing."""
+"""What `run` and `scan` do first: settle the quest, the folder and the items, or else change nothing."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -119,7 +119,7 @@ def prepared(
 
 
 def vet(config: Config) -> dict[str, GenerationError]:
-    """Check a config's backends from this process, before it is recorded. Returns those that cannot be used."""
+    """Check a config's backends before it is recorded. Returns those that cannot be used."""
     import asyncio
 
     from reins.daemon.crew import Roster

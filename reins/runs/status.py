@@ -1,4 +1,4 @@
-"""The morning's questions, answered from the run's summary alone: how far, why it stopped, and what comes next."""
+"""The morning's questions, from the summary alone: how far, why it stopped, and what comes next."""
 
 import shlex
 from enum import StrEnum

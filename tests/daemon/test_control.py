@@ -1,0 +1,146 @@
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+from night import assert_each_locked_once, eventually, finish, run_args, seed, turns_by_backend
+
+
+def busy(reins, standin, count=2000, *flags):
+    """A daemon that has started calling, and has far to go."""
+    standin.latency = 0.05
+    daemon = reins.start(*run_args(reins, count, standin.spec()), "--concurrency", 4, *flags)
+    eventually(lambda: standin.calls.total() > 8)
+    return daemon
+
+
+def test_kills_repeat_only_the_calls_that_were_in_flight(reins, standin):
+    daemon = busy(reins, standin, 300)
+    for target in (30, 60):
+        eventually(lambda: standin.calls.total() >= target)  # noqa: B023
+        daemon.kill()
+        finish(daemon, exit=-signal.SIGKILL)
+        assert reins.json("status")["condition"] == "crashed"
+        daemon = reins.start("resume")
+    standin.latency = 0
+    finish(daemon)
+    assert standin.calls.total() <= 300 + 2 * 4
+    assert_each_locked_once(reins, 300)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_lets_turns_in_flight_finish(reins, standin, number):
+    daemon = busy(reins, standin)
+    daemon.send_signal(number)
+    assert f"Stopped by {number.name}" in finish(daemon, exit=4)
+    assert len(reins.records("attempt")) == standin.calls.total()
+
+
+def test_a_second_signal_stops_at_once(reins, standin):
+    standin.fault = "hang"
+    daemon = reins.start(*run_args(reins, 3, standin.spec()))
+    eventually(lambda: standin.in_flight == 3)
+    daemon.send_signal(signal.SIGINT)
+    eventually(lambda: "Stopping" in daemon.stderr.readline())
+    daemon.send_signal(signal.SIGINT)
+    finish(daemon, exit=4)
+
+
+def test_a_terminal_shows_a_bar_and_closing_it_stops_the_run_cleanly(reins, standin):
+    standin.latency = 0.05
+    ours, theirs = pty.openpty()
+    arguments = run_args(reins, 2000, standin.spec(concurrency=2))
+    daemon = reins.start(*arguments, stdout=theirs, stderr=theirs, env={"TERM": "xterm"})
+    os.close(theirs)
+    seen = bytearray()
+    eventually(lambda: seen.extend(os.read(ours, 4096)) or b" left" in seen)
+    assert "━".encode() in seen
+    os.close(ours)
+    daemon.send_signal(signal.SIGHUP)
+    assert daemon.wait(60) == 4
+    assert reins.json("status")["stop"]["reason"] == "asked"
+
+
+def test_a_swap_takes_effect_under_a_running_daemon_and_an_invalid_one_is_refused(reins, standin):
+    daemon = busy(reins, standin)
+    assert "no backend called" in reins("swap", "--backend", "nope", exit=2).stderr
+    assert "refused" in reins("swap", "--backend", standin.spec("strong", api_key_env="UNSET"), exit=2).stderr
+    assert "openai:good" in reins("swap", "--backend", standin.spec("strong")).stdout
+    eventually(lambda: standin.calls["strong"])
+    standin.latency = 0
+    finish(daemon)
+    kinds = [(record["type"], record.get("backend")) for record in reins.lines("log.jsonl")]
+    after_swap = kinds[len(kinds) - kinds[::-1].index(("settings", None)) :]
+    assert after_swap.count(("attempt", "openai:good")) <= 2 * 4  # those in flight, and those just begun
+    assert_each_locked_once(reins, 2000)
+
+
+def test_a_swap_that_only_the_daemon_can_see_to_be_bad_is_undone(reins, standin):
+    daemon = busy(reins, standin)
+    reins(
+        "swap", "--backend", standin.spec("strong", api_key_env="LATE_KEY"), env={"LATE_KEY": "sk-12345678"}
+    )
+    eventually(lambda: reins.json("status")["ladder"] == ["openai:good"])
+    standin.latency = 0
+    assert "The new config is refused" in finish(daemon)
+    assert turns_by_backend(reins) == {"openai:good": 2000}
+
+
+def test_saving_the_config_file_swaps_the_ladder(reins, standin):
+    standin.latency = 0.05
+    config = reins.write("ladder.toml", f'backend = "{standin.spec()}"\nconcurrency = 9')
+    daemon = reins.start(*run_args(reins, 2000), "--config", config, "--concurrency", 4)
+    eventually(lambda: standin.calls)
+    config.write_text("backend = [")
+    eventually(lambda: "refused" in daemon.stderr.readline())
+    config.write_text(f'backend = "{standin.spec("strong")}"\nconcurrency = 9')
+    eventually(lambda: standin.calls["strong"])
+    standin.latency = 0
+    finish(daemon)
+    assert reins.records("settings")[-1]["config"]["concurrency"] == 4
+
+
+def test_writers_work_beside_the_daemon_and_a_second_daemon_is_refused(reins, standin):
+    daemon = busy(reins, standin)
+    assert f"process {daemon.pid}" in reins("resume", "--max-turns", 1, exit=2).stderr
+    reins("submit", "--key", "doc-1999", input='{"email": "sales@harrow1999.com"}')
+    assert reins.json("scan", seed(reins, 10, "more.jsonl", start=1995))["added"] == 5
+    standin.latency = 0
+    finish(daemon)
+    assert turns_by_backend(reins) == {"openai:good": 2004, "manual": 1}
+    assert_each_locked_once(reins, 2005)
+
+
+def test_a_verdict_that_lands_first_stands(reins, standin):
+    standin.latency = 600
+    daemon = reins.start(*run_args(reins, 1, standin.spec()))
+    eventually(lambda: standin.in_flight)
+    reins("submit", "--key", "doc-0", input='{"email": "sales@alder0.com"}')
+    standin.stop()
+    finish(daemon)
+    assert [(a["backend"], a["state"]) for a in reins.records("attempt")] == [
+        ("manual", "PASS"),
+        ("openai:good", "PASS"),
+    ]
+    assert_each_locked_once(reins, 1)
+
+
+def test_a_detached_run_outlives_its_command_and_says_when_it_ends(reins, standin):
+    standin.latency = 0.05
+    notify = 'echo "$REINS_REASON $REINS_EXIT" > ended'
+    status = reins.json(*run_args(reins, 2000, standin.spec(concurrency=2)), "--detach", "--on-end", notify)
+    try:
+        assert status["condition"] == "running"
+        assert os.getsid(status["pid"]) == status["pid"]
+        watcher = reins.start("status", "--watch", stderr=subprocess.STDOUT)
+        assert "/2,000" in watcher.stdout.readline()
+    finally:
+        reins("stop")
+    assert "Stopped by `reins stop`" in watcher.communicate(timeout=60)[0]
+    assert (reins.cwd / "ended").read_text() == "asked 4\n"
+
+
+def test_detach_reports_a_backend_that_is_down(reins, standin):
+    standin.stop()
+    assert "cannot connect" in reins(*run_args(reins, 2, standin.spec()), "--detach", exit=3).stderr

@@ -1,0 +1,135 @@
+import json
+from pathlib import Path
+
+from night import assert_each_locked_once, attempts_of, run_args, seed, turns_by_backend, write_quest
+from standin import answer
+
+GOLDEN = Path(__file__).with_name("retry_prompt.golden.txt")
+
+
+def test_a_weak_then_strong_ladder_passes_everything(reins, standin):
+    status = reins.json(*run_args(reins, 1000, standin.spec("weak"), standin.spec("strong")))
+    assert status["states"] == {"TODO": 0, "PASS": 1000, "REVIEW": 0, "DONE": 0, "SKIPPED": 0, "BLOCKED": 0}
+    assert turns_by_backend(reins) == {"openai:weak": 1400, "openai:strong": 100}
+    assert status["backends"]["openai:weak"]["causes"] == {
+        "source-lacks-email": {"fired": 500, "retried": 400, "repaired": 300}
+    }
+    assert len(reins.records("text")) == 2  # with and without the coaching
+    assert_each_locked_once(reins, 1000)
+
+
+def test_the_middle_of_three_tiers_is_used(reins, standin):
+    reins(*run_args(reins, 10, standin.spec("weak"), standin.spec("middle"), standin.spec("strong")))
+    assert standin.calls == {"weak": 14, "middle": 1}
+
+
+def test_a_rule_marked_escalate_climbs_after_one_fail(reins, standin):
+    quest = write_quest(reins, "")
+    reins(
+        *run_args(reins, 10, standin.spec("weak"), standin.spec("strong"), quest=quest), env={"ESCALATE": "1"}
+    )
+    assert standin.calls == {"weak": 10, "strong": 4}
+
+
+def test_done_never_reads_as_success(reins, standin):
+    result = reins(*run_args(reins, 10, standin.spec("weak")))
+    assert "gave up" in result.stdout
+    assert "reins retry" in result.stdout
+    [row] = [row for row in reins.lines("results.jsonl") if row["state"] == "DONE"]
+    assert (row["answer"], row["last_answer"], row["tries"]) == (None, {"email": "guess@brindle9.com"}, 3)
+
+
+def test_no_request_is_sent_twice_and_prompts_stay_bounded(reins, standin):
+    standin.reply = '{"email": "guess@alder0.com"}'
+    reins(*run_args(reins, 1, standin.spec()), "--max-tries", 8)
+    assert len({json.dumps(call.body) for call in standin.requests}) == 8
+    assert len({len(call.prompt) for call in standin.requests}) == 2
+
+
+def test_a_cut_off_reply_gets_more_room_once_and_never_passes(reins, standin):
+    standin.fault, standin.reply = "cut-off", '{"email": "sales@alder0.com"}  '
+    reins(*run_args(reins, 1, standin.spec(max_tokens=100)))
+    assert [call.body["max_tokens"] for call in standin.requests] == [100, 400, 400, 400]
+    assert [(a.get("state"), a.get("tries", 0)) for a in reins.records("attempt")] == [
+        (None, 0),
+        (None, 1),
+        (None, 2),
+        ("DONE", 3),
+    ]
+
+
+def test_next_and_the_daemon_compose_the_same_bytes_after_an_error_and_a_restart(reins, standin):
+    quest = write_quest(reins, "")
+    reins("scan", "--quest", quest, reins.write("one.txt", "Write to kim@acme.com."), "--format", "text")
+    first = reins.json("next")
+    standin.reply = '{"email": "lee@acme.com"}'
+    reins("resume", "--backend", standin.spec(), "--max-turns", 1, exit=4)
+    second = reins.json("next")
+    standin.status = 401
+    reins("resume", "--max-turns", 9, exit=3)
+    assert reins.json("next") == second
+    standin.status, standin.reply = 0, None
+    reins("resume")
+
+    sent = [(call.system, call.prompt) for call in standin.requests]
+    assert sent == [(task["system"], task["prompt"]) for task in (first, second, second)]
+    assert f"{second['system']}\n=====\n{second['prompt']}\n" == GOLDEN.read_text()
+
+
+def test_submit_prints_the_bytes_that_the_model_gets(reins):
+    reins("scan", "--quest", "emails", seed(reins, 1))
+    feedback = reins("submit", "--key", "doc-0", input='{"email": "lee@acme.com"}', exit=1).stdout
+    assert feedback.startswith("FAIL. root cause = source-lacks-email\n  Fact: where=email expected=")
+    assert feedback.rstrip("\n") in reins.json("next")["prompt"]
+    reins("submit", "--key", "doc-0", input='{"email": "sales@alder0.com"}')
+    assert "locked PASS" in reins("submit", "--key", "doc-0", input="{}", exit=2).stderr
+
+
+def test_screened_items_cost_no_call(reins, standin):
+    rules = """
+@quest.skip
+def first(item):
+    return Fact("id", "another", item["id"]) if item["id"] == "doc-0" else None
+
+@quest.block
+def second(item):
+    return Fact("id", "another", item["id"]) if item["id"] == "doc-1" else None
+"""
+    states = reins.json(*run_args(reins, 3, standin.spec(), quest=write_quest(reins, rules)))["states"]
+    assert (states["SKIPPED"], states["BLOCKED"], states["PASS"], standin.calls.total()) == (1, 1, 1, 1)
+
+
+def test_odd_text_and_numbers_survive_the_log_the_next_prompt_and_the_terminal(reins, standin):
+    big, odd = 10**30 + 1, "\ud800 \x1b[2J \u2028."
+    quest = reins.write(
+        "quest.py",
+        "from reins import Quest\n"
+        "quest = Quest('odd', prompt='{{ text }} {{ n }}', answer={'type': 'object', 'required': ['n']})",
+    )
+    items = reins.write("odd.jsonl", json.dumps({"id": odd, "text": odd, "n": big}) + "\n")
+    standin.reply = lambda call: (
+        json.dumps({"n": big, "text": odd}) if "expected=" in call.prompt else odd + "!"
+    )
+    reins("run", "--quest", quest, "--input", items, "--backend", standin.spec())
+    assert reins.lines("results.jsonl")[0]["answer"] == {"n": big, "text": odd}
+    retry = attempts_of(reins, odd)[1]["prompt"]
+    assert f"{odd} {big}" in retry
+    assert odd + "!" in retry
+    assert "\x1b" not in reins("export").stdout
+
+
+def test_retry_starts_from_the_last_feedback_and_exports_one_table(reins, standin):
+    reins(*run_args(reins, 10, standin.spec("weak")))
+    old = (reins.cwd / ".reins/emails/log.jsonl").read_bytes()
+    reins("retry", "--backend", standin.spec("strong"))
+    assert standin.calls["strong"] == 1
+    assert "guess@brindle9.com" in standin.requests[-1].prompt
+    assert (reins.cwd / ".reins/emails/log.jsonl").read_bytes() == old
+    rows = [json.loads(line) for line in reins("export", "--dir", ".reins/emails-retry").stdout.splitlines()]
+    assert [(row["key"], row["state"]) for row in rows] == [(f"doc-{n}", "PASS") for n in range(10)]
+
+
+def test_status_names_a_cause_that_retries_do_not_repair(reins, standin):
+    standin.reply = lambda call: answer(call) if call.model == "strong" else '{"email": "lee@acme.com"}'
+    status = reins.json(*run_args(reins, 12, standin.spec("weak"), standin.spec("strong")))
+    assert status["worth_escalating"] == ["source-lacks-email"]
