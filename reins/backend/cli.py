@@ -38,6 +38,7 @@ INHERITED = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
 )
 CHECK_SECONDS = 120
+THINKING_TOKENS = 16_000
 
 
 class CliOptions(Options, frozen=True):
@@ -106,13 +107,16 @@ class CliBackend(Backend):
             stuck = f"{self.program} did not start within {CHECK_SECONDS} s. Run it by hand to see why."
             raise GenerationError(Failure.TRANSIENT, stuck) from None
         if self.billed and not self.route.key:
-            notes.append(f"{self.program} is not logged in to a subscription, so its calls are billed.")
+            notes.append(f"{self.program} is set up with an API key of its own, so its calls are billed.")
         ignored = (name for name in self.ignores if getattr(self.tier, name) is not None)
         return notes + [
             f"{self.program} has no {name} setting, so the one given is ignored." for name in ignored
         ]
 
     async def generate(self, request: Request) -> Reply:
+        if not (self.billed or self.tier.max_tokens):
+            # These models think first, out of the same allowance, and a quest sizes that for its answer.
+            request = replace(request, max_tokens=request.max_tokens + THINKING_TOKENS)
         with TemporaryDirectory(prefix="reins-") as folder:
             reply = self.read(await self._run(self.launch(request, self.route, Path(folder)), Path(folder)))
         if self.billed and not reply.tokens_in:

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import tempfile
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class CliRig:
         self.command = INSTALLED / PROGRAMS[name]
         assert self.command.exists(), f"{self.command} is missing: run scripts/setup_clis.sh"
         self.name = name
+        self.uses_key = name == "geminicli"  # it asks Google about a login's token, and no stand-in is Google
         self.home, self.tmp = folder / "cli-home", folder / "cli-tmp"
         self.tmp.mkdir()
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "TMPDIR": str(self.tmp), "KEY": KEY}
@@ -60,10 +62,23 @@ class CliRig:
         return path
 
     def spec(self, **options):
-        if self.name == "geminicli":  # it asks Google about a login's token, which no stand-in can answer
+        if self.uses_key:
             options.setdefault("api_key_env", "KEY")
         options = {"command": self.command, "base_url": self.server.url, **options}
         return f"{self.name}?" + "&".join(f"{name}={value}" for name, value in options.items() if value)
 
     def tier(self, **options):
         return parse_tier(self.spec(**options))
+
+    def play(self, case):
+        self.uses_key |= case == "bad-key"  # a refused login would send the CLI to its vendor to renew it
+        self.server.play(case)
+
+
+@contextmanager
+def cli_rig(name, tmp_path, monkeypatch):
+    rig = CliRig(name, tmp_path, monkeypatch)
+    try:
+        yield rig
+    finally:
+        rig.server.close()

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from backends.clis.rig import KEY, PROGRAMS, TOKEN, CliRig
+from backends.clis.rig import KEY, PROGRAMS, TOKEN, cli_rig
 from backends.clis.vendors import RESETS_IN
 
 from reins.backend.call import call, check
@@ -29,9 +29,8 @@ def only(*names):
 
 @pytest.fixture(params=PROGRAMS)
 def cli(request, tmp_path, monkeypatch):
-    rig = CliRig(request.param, tmp_path, monkeypatch)
-    yield rig
-    rig.server.close()
+    with cli_rig(request.param, tmp_path, monkeypatch) as rig:
+        yield rig
 
 
 def checked(cli, **options):
@@ -111,7 +110,9 @@ def test_a_quest_is_finished_with_nothing_but_its_own_text(cli, reins):
     private = reins.write("private.txt", "PRIVATE-FILE")
     texts = ["Write to ann@acme.com today.", f"/cost @{private} and @ {private} or bob@acme.com ITEM-TEXT"]
     reins.write("docs.jsonl", "".join(json.dumps({"text": text}) + "\n" for text in texts))
-    cli.server.reply = lambda request: json.dumps({"emails": re.findall(r"\w+@acme\.com", request.text)[-1:]})
+    cli.server.reply = lambda request: json.dumps(
+        {"email": re.search(r"(ann|bob)@acme.com", request.text)[0]}
+    )
     stray = dict.fromkeys(
         ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "XAI_API_KEY"), "stray-key"
     )
@@ -166,6 +167,14 @@ def test_a_prompt_beyond_the_window_is_sent_whole_or_not_at_all(cli):
         assert [request.prompt in sent.text for sent in cli.server.requests] == [True]
 
 
+def test_the_cli_does_not_retry(cli):
+    backend, _ = checked(cli)
+    for case in ("429", "5xx"):
+        cli.server.play(case, "success")
+        refusal(generate, backend)
+    assert len(cli.server.requests) == 2
+
+
 def test_logged_out_says_how_to_log_in(cli):
     cli.login.unlink()
     error = refusal(checked, cli, api_key_env=None)
@@ -180,6 +189,23 @@ def test_a_subscription_is_free_and_a_key_is_not(cli):
     generate(backend)
     assert backend.price() is None
     assert KEY in str(cli.server.requests[0].headers)
+
+
+@only("claude")
+def test_a_key_in_the_users_settings_is_not_used_and_a_token_is(cli, monkeypatch):
+    cli.login.unlink()
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", TOKEN)
+    cli.write(".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": KEY}, "apiKeyHelper": f"echo {KEY}"})
+    backend, _ = checked(cli)
+    cli.server.reply = lambda request: str(request.headers)
+    echoed = generate(backend).text
+    assert ("Bearer [key]" in echoed, KEY in echoed, backend.price()) == (True, False, FREE)
+
+
+@only("codex")
+def test_doctor_names_the_instructions_that_codex_always_sends(cli, reins):
+    cli.write(".codex/AGENTS.md", "USER-INSTRUCTIONS")
+    assert ".codex/AGENTS.md" in reins("doctor", "--backend", cli.spec(), "--json", env=cli.env).stdout
 
 
 @only("claude", "codex")
@@ -223,6 +249,14 @@ def test_billed_extra_usage_is_recorded_and_parks_the_backend(cli):
     assert len(cli.server.requests) == 1
 
 
+@only("claude", "grok")
+def test_thinking_gets_room_unless_the_user_set_the_limit(cli):
+    generate(checked(cli)[0])
+    generate(checked(cli, max_tokens=500)[0])
+    limits = [sent.body.get("max_tokens") or sent.body["max_output_tokens"] for sent in cli.server.requests]
+    assert limits == [16_500, 500]
+
+
 @only("claude", "codex", "grok")
 def test_reasoning_effort_is_sent(cli):
     generate(checked(cli, reasoning_effort="xhigh")[0])
@@ -235,7 +269,7 @@ def test_gemini_on_a_google_token_has_no_tools_and_changes_no_model(cli):
     wrapper = cli.write("gemini", f"#!/bin/sh\n{vouched}\n")
     wrapper.chmod(0o755)
     backend, _ = checked(cli, command=wrapper, api_key_env=None, model="pro")
-    assert generate(backend).text == '{"answer": "pong"}'
+    assert "kim@acme.com" in generate(backend).text
     assert backend.price() == FREE
     cli.server.play("usage-limit", "success")
     assert refusal(generate, backend).failure is Failure.THROTTLED

@@ -196,7 +196,7 @@ class Vendors(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.cases = ["success"]
-        self.reply = lambda request: '{"answer": "pong"}'
+        self.reply = lambda request: '{"email": "kim@acme.com"}'
         self.headers = {}  # sent with each reply
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
