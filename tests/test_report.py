@@ -4,7 +4,7 @@ import shutil
 import zlib
 
 import pytest
-from nights import HOSTILE, T0, ladder, small_night, story, turn, write_run
+from records import HOSTILE, T0, ladder, small_night, story, turn, write_run
 
 from reins.cli.report import report
 from reins.core.events import Item, Scan, Scanned, Start, Stop, Wait

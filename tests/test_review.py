@@ -1,10 +1,13 @@
 import io
 import json
+import os
+import pty
 
 import pytest
-from nights import HOSTILE, small_night
+from records import HOSTILE, small_night, turn, write_run
 
 from reins.cli.review import review
+from reins.core.events import Item, Source
 from reins.core.verdict import State
 from reins.errors import ReinsError
 from reins.log.run import Run
@@ -77,6 +80,27 @@ def test_walking_the_queue(night, monkeypatch, capsys):
     assert "answer's shape" in err
     assert err.endswith("1 corrected, 1 rejected. 1 left in the queue.\n")
     assert decisions(night) == {"doubted-too": ("correct", {"email": None}), HOSTILE: ("reject", None)}
+
+
+def test_an_answer_of_several_lines_is_corrected_in_the_editor(tmp_path, monkeypatch):
+    quest = tmp_path / "quest.py"
+    quest.write_text(
+        "from reins import Quest\n"
+        "quest = Quest('poems', prompt='{{ text }}')\n"
+        "quest.review(lambda case: None, id='dull')\n"
+    )
+    attempts = [turn("a", State.REVIEW, "one\ntow\n")]
+    night = write_run(
+        tmp_path / "run", [Item("a", {})], attempts, quest=Source("poems", "0", path=str(quest))
+    )
+    monkeypatch.setenv("VISUAL", "sed -i.old s/tow/two/")
+    keyboard, terminal = pty.openpty()
+    with os.fdopen(keyboard, "w") as keys, os.fdopen(terminal) as stdin:
+        print("c\nq", file=keys, flush=True)
+        monkeypatch.setattr("sys.stdin", stdin)
+        review(dir=night)
+    with Run(night) as run:
+        assert next(run.stories()).decision.answer == "one\ntwo\n"
 
 
 def test_quitting_keeps_what_was_decided_and_export_shows_it(reins):

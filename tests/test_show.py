@@ -4,7 +4,7 @@ import os
 import pty
 
 import pytest
-from nights import HOSTILE, SYSTEM, small_night, turn
+from records import HOSTILE, SYSTEM, small_night, turn
 
 from reins.cli.show import show
 from reins.core.events import Text

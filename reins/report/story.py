@@ -82,7 +82,7 @@ def _system(text: str, told: dict[str, int]) -> tuple[str, str]:
     earlier = max((each for each in told if text.startswith(each)), key=len, default=None)
     if earlier is None:
         return "system", text
-    rest = text.removeprefix(earlier)
+    rest = text.removeprefix(earlier).lstrip("\n")
     return f"system: as in turn {told[earlier]}{', then' if rest else ''}", rest
 
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 import pyarrow.parquet
 import pytest
 import xlsxwriter
-from nights import HOSTILE, SYSTEM, T0, small_night, story
 from python_calamine import CalamineWorkbook
+from records import HOSTILE, SYSTEM, T0, small_night, story
 
 from reins.core.codec import loads
 from reins.core.events import Decision
