@@ -60,7 +60,7 @@ class _EveryDigit(float):
     """xlsxwriter rounds to 16 digits, and a float may need 17."""
 
     def __format__(self, _: str) -> str:
-        return repr(self)
+        return repr(self).removesuffix(".0")
 
 
 def write_xlsx(table: Table, stream: IO[bytes], changes: Changes) -> None:
