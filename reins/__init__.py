@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from reins.api import RunStoppedError as RunStoppedError
     from reins.api import run_quest as run_quest
     from reins.core.result import Result as Result
     from reins.core.result import Story as Story
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from reins.ground.lookups import Page as Page
 else:
     _NAMES = {
-        "api": ("run_quest",),
+        "api": ("RunStoppedError", "run_quest"),
         "core.result": ("Result", "Story"),
         "core.verdict": ("Fact", "Finding", "Ground", "State"),
         "errors": ("ReinsError",),

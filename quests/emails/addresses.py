@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from reins import contains, is_placeholder, normalise
 
 _PLAIN = re.compile(
-    r"[\w%+'&-]+(?:\.[\w%+'&-]+)*@(?:(?!-)[a-z0-9-]{1,63}(?<!-)\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]{1,59})",
+    r"(?=[a-z0-9])[\w%+'&-]+(?:\.[\w%+'&-]+)*@(?:(?!-)[a-z0-9-]{1,63}(?<!-)\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]{1,59})",
     re.ASCII | re.IGNORECASE,
 )
 # Latin, Greek and Cyrillic letters. Korean and Japanese run on from an address without a space.
 _LETTER = "0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052f\u1e00-\u1eff"
-_LOCAL_REVERSED = rf"[_+%-]*[{_LETTER}]+(?:(?:[.'&]|[_+%-]+)[{_LETTER}]+)*"
-_DOMAIN = rf"[{_LETTER}]+(?:(?:\.|-+)[{_LETTER}]+)+"
+_LOCAL_REVERSED = rf"[_+%-]*[{_LETTER}]+(?:(?!\.\.|--)[._+%'&-]{{1,2}}[{_LETTER}]+)*"
+_DOMAIN = rf"[{_LETTER}]+(?:(?:[.-]|--(?=[\w-]+\.\w))[{_LETTER}]+)+"
+_RUN_ON = re.compile(r"(\.[a-z]+)\.[A-Z][a-z][^@]*\Z")  # the next sentence, in kim@acme.com.Call
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif")  # logo@2x.png
 _DISGUISED = (
     r"(?<![\w.+-])[\w.+-]{1,64} ?[\[({<] ?(?:at|@) ?[\])}>] ?"
@@ -27,11 +28,11 @@ FREEMAIL = re.compile(
 
 
 def is_address(text: str) -> bool:
-    if len(text) > 254 or text.find("@") > 64 or text.lower().endswith(_IMAGES):
+    if len(text) > 254 or text.find("@") > 64 or text.lower().endswith(_IMAGES) or _RUN_ON.search(text):
         return False
     if text.isascii():
         return _PLAIN.fullmatch(text) is not None
-    if not re.fullmatch(rf"[{_LETTER}_.%+'&-]+@{_DOMAIN}", normalise(text)):
+    if not re.fullmatch(rf"[{_LETTER}][{_LETTER}_.%+'&-]*@{_DOMAIN}", normalise(text)):
         return False
     # The library knows international addresses, but takes longer than all the rest of a turn.
     from email_validator import EmailNotValidError, validate_email
@@ -50,7 +51,7 @@ def addresses_in(document: str) -> Iterator[str]:
         before, after = text[max(at.start() - 80, 0) : at.start()], text[at.end() : at.end() + 270]
         local, domain = re.match(_LOCAL_REVERSED, before[::-1]), re.match(_DOMAIN, after)
         if local and domain:
-            address = f"{local[0][::-1]}@{domain[0]}"
+            address = local[0][::-1] + "@" + _RUN_ON.sub(r"\1", domain[0])
             if is_address(address) and not is_placeholder(address) and contains(f"{before}@{after}", address):
                 yield address
 

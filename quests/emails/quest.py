@@ -14,7 +14,7 @@ class Contact(BaseModel):
 quest = Quest(
     "emails",
     answer=Contact,
-    system="You find the contact email address in a document and copy it exactly. If there is none, give null.",
+    system="Find the contact email address in a document and copy it exactly. If there is none, give null.",
     prompt="Document:\n{{ text }}",
     max_tokens=256,
 )

@@ -57,9 +57,8 @@ def check(which: Which = None, quest: QuestName = None, dir: Dir = None, json: J
             show(f"{'WRONG' if trial.problem else 'ok':5}  {trial.kind:7}  {trial.name:{width}}  {result}")
         for finding in report.findings:
             show("\n- " + indent(finding, "    ").lstrip())
-        show(
-            f"\n{report.quest}: {count(len(report.trials), 'trial')}, {count(len(report.findings), 'finding')}."
-        )
+        trials, findings = count(len(report.trials), "trial"), count(len(report.findings), "finding")
+        show(f"\n{report.quest}: {trials}, {findings}.")
     if report.findings:
         raise SystemExit(Exit.CHECK_FAILED)
 

@@ -1,7 +1,7 @@
 """The kinds of answer: how each is asked for, found in a reply, and checked for shape."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -108,8 +108,7 @@ class Model(Json):
         except ValidationError as error:
             raise MisshapenError([_fact(problem) for problem in error.errors(include_url=False)]) from None
         answer = plain(self._adapter.serializer.to_python(typed, by_alias=True))
-        # pydantic turns "nan" and 1e999 into floats that JSON would record as null.
-        if answer != data and (facts := _not_finite(answer)):
+        if facts := list(_misread(data, answer)):
             raise MisshapenError(facts)
         return typed, answer
 
@@ -139,12 +138,13 @@ def _fact(problem: Mapping[str, Any]) -> Fact:
     return Fact(where, expected, problem["input"])
 
 
-def _not_finite(answer: Any) -> list[Fact]:
-    return [
-        Fact(located(path), "a finite number", str(value))
-        for path, value in leaves(answer)
-        if isinstance(value, float) and not math.isfinite(value)
-    ]
+def _misread(data: Any, answer: Any) -> Iterator[Fact]:
+    """pydantic reads "3" as 3, which is welcome; but also true as 1, and "nan" as what JSON cannot hold."""
+    numbers = {path: value for path, value in leaves(answer) if type(value) in (int, float)}
+    given = dict(leaves(data)) if numbers else {}
+    for path, number in numbers.items():
+        if isinstance(given.get(path), bool) or (isinstance(number, float) and not math.isfinite(number)):
+            yield Fact(located(path), "a finite number", given.get(path))
 
 
 def _in_words(field: Any) -> str | None:

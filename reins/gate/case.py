@@ -27,7 +27,7 @@ class Example:
 
 @dataclass(slots=True)
 class Case(Generic[A]):
-    """An item and the answer to it. `grounds` are those that this rule `needs`, in order and all confirmed."""
+    """An item and the answer to it. `grounds` are those that the rule `needs`, in order, all confirmed."""
 
     item: Mapping[str, Any]
     answer: A

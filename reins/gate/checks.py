@@ -62,12 +62,16 @@ def _field_rule(id: str, level: Level, demand: Demand, fields: list[str]) -> Rul
                     if (demand.whole or value is not None) and not demand.holds(value, item):
                         yield Fact(located(place), demand.expected, value)
 
-    description = (
-        f"{', '.join(fields) or ('The answer' if demand.whole else 'Every value')}: {demand.expected}."
-    )
+    checked = ", ".join(fields) or ("The answer" if demand.whole else "Every value")
+    description = f"{checked}: {demand.expected}."
     if level in (Level.SKIP, Level.BLOCK):
-        return Rule(id, level, description, lambda item: facts(item, item))
+        return Rule(id, level, description, lambda item: facts(_cells(item), item))
     return Rule(id, level, description, lambda case: facts(case.answer, case.item))
+
+
+def _cells(item: Item) -> Item:
+    """An empty cell is None in JSON and "" in a CSV, and a screen must treat the two alike."""
+    return {column: "" if value is None else value for column, value in item.items()}
 
 
 def _not_example(case: Case[Any]) -> Fact | None:

@@ -11,11 +11,12 @@ from reins.core.verdict import Fact
 from reins.gate.data import clipped
 
 MAX_DEPTH = 64  # validators and encoders recurse, so this stays far below Python's own limit
+MAX_DIGITS = 4000  # Python will not read a much longer int, and would not finish making one of 1e999999999
 
 _TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_OPENS = re.compile(rf"\s*<({_TAGS})>")
 _THOUGHT_ENDS = re.compile(rf"^</(?:{_TAGS})>[ \t\r]*$", re.MULTILINE)
-FENCE = re.compile(r"^( {0,8})(`{3,}+|~{3,}+)[ \t]*+([^\s`]*+)[^\n`]*+$", re.MULTILINE)
+FENCE = re.compile(r"^( {0,3})(`{3,}+|~{3,}+)[ \t]*+([^\s`]*+)[^\n`]*+$", re.MULTILINE)
 _LANDMARK = re.compile(
     rf"""<(?P<opens>{_TAGS})> | (?P<ends></(?:{_TAGS})>)
     | \{{ \s*+ (?: ["'}}/] | \w++\s*+: | \Z ) | \[ \s*+ (?: [\[\]{{"'\d-] | true | false | null | \Z )""",
@@ -73,7 +74,7 @@ def _nothing(reply: str) -> str:
 
 
 def _only_value(spans: list[str], expected: str, otherwise: str) -> Any:
-    """Broken JSON before the answer is a draft or a sketch of the format; after it, it may be a correction."""
+    """Broken JSON before the answer is a draft; after it, it may be a correction."""
     values: dict[str, Any] = {}
     broken = None
     for span in spans:
@@ -141,7 +142,7 @@ def _without_thinking(reply: str) -> str:
 
 
 def closes(fence: re.Match[str], opening: re.Match[str]) -> bool:
-    return fence[2].startswith(opening[2]) and not fence[3] and len(fence[1]) < len(opening[1]) + 4
+    return fence[2].startswith(opening[2]) and not fence[3]
 
 
 def _fenced(text: str) -> Iterator[tuple[str, str]]:
@@ -175,9 +176,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return made
 
 
-def _integer(literal: str) -> int | Decimal:
-    """Python refuses to read or print an int of more than 4,300 digits."""
-    return int(literal) if len(literal) < 4000 else Decimal(literal)
+def _integer(literal: str) -> int:
+    return int(_bounded(literal))
+
+
+def _fraction(literal: str) -> float | Decimal:
+    return exact_number(_bounded(literal))
+
+
+def _bounded(literal: str) -> str:
+    if len(literal) > MAX_DIGITS or abs(Decimal(literal).adjusted()) > MAX_DIGITS:
+        raise ValueError(f"a number of more than {MAX_DIGITS} digits")
+    return literal
 
 
 def _constant(name: str) -> None:
@@ -185,7 +195,7 @@ def _constant(name: str) -> None:
 
 
 _json = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=exact_number, parse_int=_integer, parse_constant=_constant
+    object_pairs_hook=_object, parse_float=_fraction, parse_int=_integer, parse_constant=_constant
 )
 
 

@@ -124,9 +124,7 @@ def _bounds(argument: str, example: str) -> tuple[str, Callable[[Decimal | int],
     """`3..10`, `3..`, `..10` or `3`."""
     found = re.fullmatch(r"(-?\d+(?:\.\d+)?)? *(\.\.)? *(?(2)(-?\d+(?:\.\d+)?)?)", argument)
     if not found or not (found[1] or found[3]):
-        raise ReinsError(
-            f"{argument!r} is not a range. Write it as in `{example}`; either end may be left out."
-        )
+        raise ReinsError(f"{argument!r} is not a range. Write it as in `{example}`, or with one end.")
     low, high = Decimal(found[1] or "-inf"), Decimal((found[3] if found[2] else found[1]) or "inf")
     if low > high:
         raise ReinsError(f"the range {argument} is empty. Put the lower end first.")

@@ -107,7 +107,8 @@ def sections(text: str, kinds: Collection[str]) -> tuple[str, list[Section]]:
             if heading[1] == "#" and not title and len(found) == 1:
                 title = heading[2].strip("`*")
                 continue
-            if kind:
+            # Notes are dropped, so a prompt's own "### Notes" must not be taken for them.
+            if kind and (kind != "notes" or heading[1] == "##"):
                 found.append(Section(kind, number))
                 continue
             if heading[1] == "##":

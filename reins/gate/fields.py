@@ -15,10 +15,8 @@ def field_names(schema: dict[str, Any]) -> list[str]:
         for name, inner in part.get("properties", {}).items():
             yield prefix + name
             yield from below(inner, f"{prefix}{name}.", followed)
-        for inner in (
-            part.get("items"),
-            *(i for key in ("anyOf", "oneOf", "allOf") for i in part.get(key, ())),
-        ):
+        alternatives = [inner for key in ("anyOf", "oneOf", "allOf") for inner in part.get(key, ())]
+        for inner in (part.get("items"), *alternatives):
             yield from below(inner, prefix, followed)
         if (reference := part.get("$ref")) and followed.count(reference) < 2:
             target: Any = schema

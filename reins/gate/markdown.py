@@ -68,7 +68,8 @@ def _bare_quest(title: str, parts: list[Section]) -> Quest:
     if "prompt" not in once or not (prompt := once["prompt"].body()).text:
         raise ReinsError("it has no prompt. Add a `## Prompt` section, such as: Summarise {{ text }}")
     try:
-        Template(prompt.text)
+        if not Template(prompt.text).columns:
+            raise LineError(prompt.line, "the prompt is the same for every item. Put in a column: {{ text }}")
     except TemplateError as error:
         raise LineError(prompt.line + error.line - 1, f"the prompt is not valid: {error.problem}") from None
     settings = _settings(once["settings"]) if "settings" in once else {}

@@ -6,13 +6,18 @@ from functools import lru_cache
 
 from reins.gate.text import normalise
 
-# Digits inside a code, a date or a time, such as INV-204, 2026-03-01 or 14:30, are not a quantity.
 _NUMBER = re.compile(
-    r"(?<![\d.,])(?<![A-Za-z\d][-/])(?<!\d:)(?:(?<![\w)%])(-)[$€£¥₩]?)?"
-    r"(\d{1,3}(?: \d{3})++(?:[.,]\d++)?(?!\d)|\d++(?:[.,']\d++)*+)(?![-/:]\d)"
+    r"""
+    (?<!\d) (?<!\d[.,:]) (?<![A-Za-z\d][-/])    # not the end of a code, a date or a time: INV-204, 14:30
+    (?: (?<![A-Za-z]) | (?<=USD|EUR|GBP|CHF) | (?<=R[sp]) )
+    (?: (?<![\w)%]) (-) [$€£¥₩]? )?
+    ( (?<![\w.])\.\d++ | \d++ (?:[.,']\d++)*+ )
+    (?![-/:]\d)
+    """,
+    re.VERBOSE,
 )
-_POINT = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
-_COMMA = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?")
+_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
+_COMMA = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.']\d{3})+)(?:,\d+)?")
 
 
 def states_number(text: str, number: int | float | Decimal) -> bool:
@@ -21,17 +26,23 @@ def states_number(text: str, number: int | float | Decimal) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _numbers(text: str) -> frozenset[Decimal]:
-    """1.250 can be read two ways. It is read as the text's other numbers are, and failing that with a point."""
+def _numbers(text: str) -> set[Decimal]:
+    """A no-break space between digits groups them. A plain one may also part two numbers, as in a table."""
+    text = normalise(re.sub(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))", "'", text))
+    return _written(text) | _written(re.sub(r"(?<=\d) (?=\d{3}(?!\d))", "'", text))
+
+
+def _written(text: str) -> set[Decimal]:
+    """1.250 can be read two ways. It follows the text's other numbers; by default, that is a point."""
     readings = [
         (_read(_POINT, ".", sign, digits), _read(_COMMA, ",", sign, digits))
-        for sign, digits in _NUMBER.findall(normalise(text))
+        for sign, digits in _NUMBER.findall(text)
     ]
     commas = sum((point is None) - (comma is None) for point, comma in readings) > 0
     chosen = (
         comma if point is None or (commas and comma is not None) else point for point, comma in readings
     )
-    return frozenset(number for number in chosen if number is not None)
+    return {number for number in chosen if number is not None}
 
 
 def _read(style: re.Pattern[str], mark: str, sign: str, digits: str) -> Decimal | None:

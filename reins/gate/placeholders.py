@@ -13,7 +13,8 @@ _WORDS = """
 """
 _FILLERS = frozenset(word.strip() for word in _WORDS.split("|"))
 _BLANK = re.compile(
-    r"[\s.…?_*/–—-]*|x{3,}|<[^<>@/]*>|\[[^\[\]\d]*\]|\{\{?[^{}:]*\}\}?|lorem ipsum.*|(?:your|insert) [\w ]{1,30} here"
+    r"[\s.…?_*/–—-]*|x{3,}|<[^<>@/]*>|\[[^\[\]\d]*\]|\{\{?[^{}:]*\}\}?"
+    r"|lorem ipsum.*|(?:your|insert) [\w ]{1,30} here"
 )
 _HOST = re.compile(r"(?:[a-z]+://|[^\s@]+@)?([\w.-]+\.\w+)(?:[:/?#]\S*)?")
 # The names that RFC 2606 reserves, and those that forms use for a hint.

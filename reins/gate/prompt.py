@@ -31,5 +31,5 @@ def manual(quest: Quest, cause: str | None) -> str:
 
 
 def reply_of(quest: Quest, answer: Any) -> str:
-    """An example's answer as a model should write it. With a decoder of its own, the quest gives the reply."""
+    """An example's answer as a model should write it. A quest with its own decoder gives the reply."""
     return answer if quest.decoder and isinstance(answer, str) else quest.form.written(answer)

@@ -153,7 +153,7 @@ class Quest:
         self.cheats += (Cheat(name, item, text, stopped_by, grounds or {}),)
 
     def seed(self, seeder: Seeder) -> Seeder:
-        """Decorates a function from the `--input` arguments to rows, or to None to have them read as tables."""
+        """Decorates a function from the `--input` arguments to rows, or to None to read them as tables."""
         self.seeder = seeder
         return seeder
 

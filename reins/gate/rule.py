@@ -42,9 +42,8 @@ class Rule:
 
     def entry(self) -> dict[str, Any]:
         """Its line of the rule catalog, as JSON data."""
-        return {
-            name: plain(value) for name, value in vars(self).items() if name not in ("check", "needs")
-        } | {"needs": self.needs is not None}
+        data = {name: plain(value) for name, value in vars(self).items() if name not in ("check", "needs")}
+        return data | {"needs": self.needs is not None}
 
     def signed(self, found: Facts) -> tuple[Fact, ...]:
         """What a check returned, as facts under this rule's id. A stray `False` must not read as clean."""

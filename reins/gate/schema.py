@@ -20,7 +20,7 @@ from reins.gate.patterns import for_python
 class Schema(Json):
     def __init__(self, schema: dict[str, Any] | bool) -> None:
         self.schema = plain(schema) if isinstance(schema, dict) else {} if schema else {"not": {}}
-        draft = validators.validator_for(self.schema, default=Draft202012Validator)
+        draft: Any = validators.validator_for(self.schema, default=Draft202012Validator)
         try:
             draft.check_schema(self.schema, format_checker=None)
         except SchemaError as error:
@@ -110,4 +110,4 @@ def _multiple_of(validator: Any, step: Any, instance: Any, _: Any) -> Iterator[V
 def _is_integer(_: Any, instance: Any) -> bool:
     if isinstance(instance, Decimal):
         return instance == instance.to_integral_value()
-    return Draft202012Validator.TYPE_CHECKER.is_type(instance, "integer")
+    return bool(Draft202012Validator.TYPE_CHECKER.is_type(instance, "integer"))

@@ -1,4 +1,4 @@
-"""A question for the skeptics, as a review rule. Their doubts can hold an answer back; their trust does nothing."""
+"""A question for the skeptics, as a review rule. They can hold an answer back, and never pass one."""
 
 from dataclasses import dataclass
 from typing import Any

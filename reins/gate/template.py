@@ -33,7 +33,7 @@ _jinja = _Environment(
     undefined=jinja2.StrictUndefined, finalize=_as_text, trim_blocks=True, lstrip_blocks=True
 )
 _jinja.filters["tojson"] = lambda value: as_json(plain(value))  # Jinja's own escapes for HTML
-_jinja.globals = {"range": range}  # the others, such as `namespace`, would hide a column of that name
+_jinja.globals = {}  # `range` or `namespace` would hide a column of that name
 
 
 class Template:
@@ -59,6 +59,10 @@ class Template:
 
 def _columns(tree: nodes.Template) -> tuple[str, ...]:
     free = meta.find_undeclared_variables(tree)
+    if any(
+        isinstance(call.node, nodes.Name) and call.node.name == "range" for call in tree.find_all(nodes.Call)
+    ):
+        free.discard("range")
     names = [node.name for node in tree.find_all(nodes.Name) if node.name in free]
     picked = []
     for node in tree.find_all((nodes.Getattr, nodes.Getitem)):

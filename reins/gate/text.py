@@ -31,7 +31,7 @@ _PARTICLES = (
     "했|한다|하는|하여|하며|합니다|습니다|됐|된다|되는|되어|됩니다|으며|던|데|면"
 )
 _BEFORE = 8  # characters of context that decide a boundary
-_AFTER = 12
+_AFTER = 32
 
 
 def normalise(text: str) -> str:
@@ -87,8 +87,10 @@ _DOTTED = re.compile(r"\w\.[^\W\d]{2}")
 _NUMBER_BEFORE = re.compile(r"(?:\d[.,]|(?<![\w.)%])[-.])\Z")
 _NUMBER_AFTER = re.compile(rf"[.,]\d|[{_MAGNITUDES}]")
 _UNIT = re.compile(r"(?:[kmcµμnd]?[glL]|[kmcµμn]m|[kMGT](?:B|Wh?|Hz)|st|nd|rd|th|[ap]m|lbs?|oz|ft|ms|px)\b")
-_ADDRESS_BEFORE = re.compile(r"([^\W_])(?:[.'&]|[_+%-]+)\Z")
-_ADDRESS_AFTER = re.compile(r"(?:[.@]|[_+-]+)([^\W_])")
+# In an address, a mark or two join what is around them; an ellipsis or a dash does not.
+_ADDRESS_BEFORE = re.compile(r"([^\W_])(?!\.\.|--)[._+%'&-]{1,2}\Z")
+_ADDRESS_AFTER = re.compile(r"(?:[._+@-]|--(?=[\w-]+\.\w))([^\W_])")
+_NEXT_SENTENCE = re.compile(r"\.[A-Z][a-z]")
 # Arabic and Hebrew write "and", "in", "to" and the like onto the front of a word.
 _PROCLITIC = re.compile(r"(?<!\w)(?:[وف]?[بلك]?|ו?ש?[בלמכה]?)\Z")
 
@@ -98,7 +100,8 @@ def _begins(before: str, token: str, address: bool) -> bool:
         return True
     if token[0].isdigit() and _NUMBER_BEFORE.search(before):
         return False
-    if address and (joint := _ADDRESS_BEFORE.search(before)) and _script(joint[1]) == "spaced":
+    lead = before if token[0].isalnum() else before + token[0]
+    if address and (joint := _ADDRESS_BEFORE.search(lead)) and _script(joint[1]) == "spaced":
         return False
     if "\u05d0" <= token[0] <= "\u06ff" and token[0].isalpha() and before[-1].isalpha():
         return _PROCLITIC.search(before) is not None
@@ -113,6 +116,8 @@ def _ends(token: str, after: str, address: bool) -> bool:
             return False
         if token[0].isdigit() and _UNIT.match(after):
             return True
+    if _NEXT_SENTENCE.match(after) and token.rpartition(".")[2].islower():  # kim@acme.com.Call us
+        return True
     if address and (joint := _ADDRESS_AFTER.match(after)) and _script(joint[1]) == "spaced":
         return False
     if _script(token[-1]) == _script(after[0]) == "hangul":

@@ -53,7 +53,7 @@ class Report(Struct, frozen=True):
 
 
 async def try_gate(quest: Quest, look_up: LookUp, samples: Sequence[Item] = ()) -> Report:
-    """`look_up` is asked for the grounds that a trial does not bring. `samples` are items with no known answer."""
+    """`look_up` gives the grounds that a trial does not bring. `samples` are items with no known answer."""
     tried = await asyncio.gather(*(_try(quest, trial, look_up) for trial in _trials(quest, samples)))
     fired = {rule for trial in tried for rule in trial.fired}
     unexercised = [r.id for r in quest.rules if r.check and not r.skeptic and r.id not in fired]
