@@ -1,5 +1,6 @@
 """reins audit and salvage"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,9 @@ from reins.errors import Exit
 from reins.words import count
 
 NewDir = Annotated[Path, typer.Option("--out", metavar="DIR", help="The new run's folder.")]
+LostQuest = Annotated[
+    str | None, typer.Option("--quest", metavar="NAME|PATH", help="The run's quest, if the header is lost.")
+]
 
 
 def audit(dir: Dir = None, json: Json = False) -> None:
@@ -34,7 +38,7 @@ def audit(dir: Dir = None, json: Json = False) -> None:
     raise typer.Exit(Exit.CHECK_FAILED if result.flaws else Exit.OK)
 
 
-def salvage(out: NewDir, dir: Dir = None, json: Json = False) -> None:
+def salvage(out: NewDir, quest: LostQuest = None, dir: Dir = None, json: Json = False) -> None:
     """Copy what is whole in a damaged Log into a new folder.
 
     An item whose verdict was lost is TODO again. The old folder is left as it is.
@@ -44,12 +48,12 @@ def salvage(out: NewDir, dir: Dir = None, json: Json = False) -> None:
     from reins.runs.folder import find_folder
     from reins.runs.salvage import salvage as rescue
 
-    result = rescue(find_folder(dir), out)
+    result = rescue(find_folder(dir), out, quest)
     if json:
         return show_json(result)
-    for line, reason in result.dropped:
-        show(f"Left out line {line}: {reason}")
+    for loss in result.dropped:
+        show(f"Left out line {loss.line}: {loss.reason}")
     return show(
         f"Copied {count(result.records, 'record')} to {out}. If an item was lost, scan its input again. "
-        f"To go on: reins resume --dir {out}"
+        f"To go on: reins resume --dir {shlex.quote(str(out))}"
     )

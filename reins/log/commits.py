@@ -18,7 +18,7 @@ class Commits:
         self._writer: asyncio.Task[None] | None = None
 
     def commit(self, decide: Callable[[], T]) -> "asyncio.Future[T]":
-        """`decide` runs under the lock, on an up-to-date run, and may append. Its value comes once that is on disk."""
+        """`decide` runs under the lock, up to date, and may append. Its value comes once that is on disk."""
         loop = asyncio.get_running_loop()
         future = loop.create_future()
         self._waiting.append((decide, future))
@@ -64,7 +64,7 @@ class Commits:
                 outcomes.append(error)
         with run.undoing(start):
             run.write()
-            if run.position > start:
+            if run.unsynced:
                 await asyncio.get_running_loop().run_in_executor(None, run.file.sync)
         run.finish()
         return outcomes

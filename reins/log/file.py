@@ -2,20 +2,24 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
 from reins.core.codec import Decoder, dumps, loads
 from reins.core.events import FORMAT, Event, Header
 from reins.errors import LogDamagedError, LogUnwritableError, ReinsError
+from reins.log.lock import turnstile
 
 NAME = "log.jsonl"
 _SEAL = b',"crc":"%08x"}\n'
 _SEAL_SIZE = len(_SEAL % 0)
 _ITEM = b'{"type":"item"'
 _BLOCK = 1 << 20
+_SAMPLE = 4096  # bytes at each end that make a fingerprint
 
 decode: Decoder[Event] = Decoder(Event)
 
@@ -29,6 +33,11 @@ def intact(line: bytes) -> bool:
     return line[-_SEAL_SIZE:] == _SEAL % crc32(line[:-_SEAL_SIZE])
 
 
+def _torn(line: bytes) -> bool:
+    """A whole record with another byte for its newline is damage, since no writer could have left it so."""
+    return not line.endswith(b"\n") and not intact(line[:-1] + b"\n")
+
+
 def sync(descriptor: int) -> None:
     if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync stops at the drive's cache
         fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
@@ -36,47 +45,66 @@ def sync(descriptor: int) -> None:
         os.fdatasync(descriptor)
 
 
-def create(folder: Path, header: Header) -> None:
-    """Make the Log appear with its header or not at all. Of two processes that race, the first wins."""
-    draft = folder / f".{NAME}.{os.getpid()}"
+def create(folder: Path, header: Header, events: Iterable[Event] = ()) -> None:
+    """Make the Log appear whole or not at all. Of two processes that race, the first wins."""
+    path, draft = folder / NAME, folder / f".{NAME}.draft"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb", buffering=0) as file:
-            file.write(encode(header))
-            sync(file.fileno())
-        with suppress(FileExistsError):
-            os.link(draft, folder / NAME)
+        with turnstile(folder):
+            if not path.exists():
+                with draft.open("wb", buffering=_BLOCK) as file:
+                    file.writelines(map(encode, chain([header], events)))
+                    file.flush()
+                    sync(file.fileno())
+                draft.rename(path)
         for parent in (folder, *folder.absolute().parents[:2]):
-            descriptor = os.open(parent, os.O_RDONLY)
-            os.fsync(descriptor)
-            os.close(descriptor)
+            _sync_folder(parent)
     except OSError as error:
-        raise LogUnwritableError(f"Cannot create {folder / NAME}: {error.strerror}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+        raise LogUnwritableError(f"Cannot create {path}: {error.strerror}. Nothing was recorded.") from error
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(PermissionError):  # then it is not a folder that we have just made
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 class LogFile:
     """Whoever appends, cuts or reads to the end must hold the lock."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / NAME
+        self.path = folder.absolute() / NAME  # a quest's code may change the working directory
         self.failure: LogUnwritableError | None = None
-        mode = os.O_RDWR | os.O_APPEND if os.access(self.path, os.W_OK) else os.O_RDONLY
-        self._check_format()
-        self.descriptor = os.open(self.path, mode)
+        self._writable = os.access(self.path, os.W_OK)
+        self._refuse_newer_format()
+        self.descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND if self._writable else os.O_RDONLY)
 
     def close(self) -> None:
         os.close(self.descriptor)
 
     @property
     def size(self) -> int:
-        return os.fstat(self.descriptor).st_size
+        """Also checks that this is still the file of that name, lest a night be written to nowhere."""
+        opened = os.fstat(self.descriptor)
+        with suppress(FileNotFoundError):
+            if os.path.samestat(opened, self.path.stat()):
+                return opened.st_size
+        raise LogUnwritableError(
+            f"{self.path} was moved, replaced or deleted while in use. Put it back, then `reins resume`."
+        )
 
-    def before(self, offset: int) -> bytes:
-        """The checksum of the line that ends here, by which an index knows the Log that it was made from."""
-        return os.pread(self.descriptor, _SEAL_SIZE, max(0, offset - _SEAL_SIZE))
+    def fingerprint(self, end: int) -> int:
+        """Tells the Log up to here from any other. Its header has the time at which it was made."""
+        size = min(end, _SAMPLE)
+        return crc32(os.pread(self.descriptor, size, 0) + os.pread(self.descriptor, size, end - size))
+
+    def header(self) -> Header:
+        if not isinstance(header := self.read(0), Header):
+            raise self.damaged(0, "it is not the header of a reins Log")
+        return header
 
     def line(self, offset: int) -> bytes:
         size = 4096
@@ -94,7 +122,7 @@ class LogFile:
             raise self.damaged(offset, "its checksum does not match")
         try:
             return decode(line)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise self.damaged(offset, str(error)) from None
 
     def lines(self, start: int = 0, end: int | None = None) -> Iterator[tuple[int, bytes]]:
@@ -104,7 +132,7 @@ class LogFile:
         with self.path.open("rb", buffering=_BLOCK) as file:
             file.seek(start)
             for line in file:
-                if start >= end or not line.endswith(b"\n"):
+                if start >= end or _torn(line):
                     return
                 if start >= closed and line.startswith(_ITEM) and not (closed := self._past_items(start)):
                     return
@@ -115,7 +143,7 @@ class LogFile:
         for offset, line in self.lines(start, end):
             yield offset, self.parse(line, offset)
 
-    def append(self, data: bytes) -> None:
+    def append(self, data: bytes | bytearray) -> None:
         self._refuse_after_failure()
         try:
             view = memoryview(data)
@@ -127,18 +155,20 @@ class LogFile:
     def sync(self) -> None:
         self._refuse_after_failure()
         try:
-            sync(self.descriptor)
+            if self._writable:  # some read-only file systems refuse even this
+                sync(self.descriptor)
         except OSError as error:
             raise self._failed(error) from error
 
     def cut(self, offset: int) -> None:
         """Drop what a killed writer left after this position, keeping its half-written line for a person."""
         self._refuse_after_failure()
-        try:
+        with suppress(OSError):  # on a full disk, the cut may be what makes room
             tail = os.pread(self.descriptor, _BLOCK, max(offset, self.size - _BLOCK))
             if torn := tail.rpartition(b"\n")[2]:
                 with self.path.with_name("torn.txt").open("ab") as aside:
                     aside.write(torn + b"\n")
+        try:
             os.ftruncate(self.descriptor, offset)
         except OSError as error:
             raise self._failed(error) from error
@@ -146,13 +176,15 @@ class LogFile:
 
     def take_back(self, offset: int) -> None:
         """After a failed write or sync nobody knows what reached the disk, so nobody may build on it."""
+        self.failure = self.failure or LogUnwritableError(f"A write to {self.path} was interrupted.")
         with suppress(OSError):
             os.ftruncate(self.descriptor, offset)
+            sync(self.descriptor)
 
     def damaged(self, offset: int, reason: str) -> LogDamagedError:
         return LogDamagedError(
-            f"{self.path} is damaged at line {self.line_number(offset)}: {reason}. Nothing was changed. "
-            f"`reins salvage --dir {self.path.parent} --out NEW` copies what is whole into a new folder."
+            f"{self.path} is damaged at line {self.line_number(offset)}: {reason}. To copy what is whole "
+            f"into a new folder: reins salvage --dir {shlex.quote(str(self.path.parent))} --out NEW"
         )
 
     def line_number(self, offset: int) -> int:
@@ -161,28 +193,24 @@ class LogFile:
 
     def _past_items(self, offset: int) -> int:
         """Where the record after this run of items begins, or 0 if their scan was never closed."""
+        last = b""
         with self.path.open("rb", buffering=_BLOCK) as file:
             file.seek(offset)
             for line in file:
+                if _torn(line):
+                    break
                 if not line.startswith(_ITEM):
-                    return offset if line.endswith(b"\n") else 0
-                offset += len(line)
-        return 0
+                    return offset
+                offset, last = offset + len(line), line
+        return 0 if intact(last) else offset  # damage may have joined the closing record to the last item
 
-    def _check_format(self) -> None:
+    def _refuse_newer_format(self) -> None:
         """Comes before the checksum, which a newer format may write in another way."""
-        with self.path.open("rb") as file:
-            first = file.readline(_BLOCK)
-        try:
-            newer = (version := loads(first)["format"]) > FORMAT
-        except (ValueError, LookupError, TypeError, RecursionError):
-            newer = None
-        if newer:
-            raise ReinsError(
-                f"{self.path} has format {version}, and this reins reads up to {FORMAT}. Upgrade reins."
-            )
-        if newer is None or not first.endswith(b"\n"):
-            raise LogDamagedError(f"{self.path} is damaged at line 1: it is not the header of a reins Log.")
+        with self.path.open("rb") as file, suppress(ValueError, LookupError, TypeError, RecursionError):
+            if (version := loads(file.readline(_BLOCK))["format"]) > FORMAT:
+                raise ReinsError(
+                    f"{self.path} has format {version}, and this reins reads up to {FORMAT}. Upgrade reins."
+                )
 
     def _failed(self, error: OSError) -> LogUnwritableError:
         self.failure = unwritable(self.path, error)
@@ -194,7 +222,8 @@ class LogFile:
 
 
 def unwritable(path: Path, error: OSError) -> LogUnwritableError:
-    reason = error.strerror if os.access(path.parent, os.W_OK) else "it is read-only"
+    read_only = path.exists() and not os.access(path, os.W_OK)
+    reason = "it is read-only" if read_only else error.strerror
     return LogUnwritableError(
         f"Cannot write {path}: {reason}. Every verdict reported so far is safe. "
         "Mend that, then type `reins resume`."

@@ -1,4 +1,4 @@
-"""index.sqlite: each item's progress and the run's summary, as of some position in the Log.
+"""index.sqlite: each item's progress and the run's summary, exactly as of one position in the Log.
 
 It is a cache. Whatever looks wrong in it raises BadIndexError, and the caller builds another.
 """
@@ -10,28 +10,30 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from reins.core.codec import Decoder, dumps
 from reins.core.progress import Progress
 from reins.core.summary import Summary
 from reins.core.verdict import State
+from reins.log.lock import PATIENCE
+from reins.log.results import Extent
 
 T = TypeVar("T")
 
-VERSION = 1  # raise it when Progress, Mark, Summary or Result changes shape
-_SCHEMA = """
-    BEGIN;
-    CREATE TABLE items (offset INTEGER PRIMARY KEY, key BLOB UNIQUE, state TEXT, seen INTEGER, data BLOB);
-    CREATE INDEX open_items ON items (offset) WHERE state = 'TODO';
-    CREATE TABLE mark (id INTEGER PRIMARY KEY, data BLOB);
-    COMMIT;
-"""
-# Another process may have stored the item as of a later record.
+NAME = "index.sqlite"
+VERSION = 2  # raise it when Progress, Mark, Summary or Result changes shape
+_SCHEMA = [
+    "CREATE TABLE items (offset INTEGER PRIMARY KEY, key BLOB UNIQUE, open INTEGER, data BLOB)",
+    "CREATE INDEX open_items ON items (offset) WHERE open",
+    "CREATE TABLE mark (id INTEGER PRIMARY KEY, data BLOB)",
+]
 _STORE = """
-    INSERT INTO items VALUES (?, ?, ?, ?, ?) ON CONFLICT (offset) DO UPDATE
-    SET state = excluded.state, seen = excluded.seen, data = excluded.data WHERE excluded.seen > seen
+    INSERT INTO items VALUES (?, ?, ?, ?)
+    ON CONFLICT (offset) DO UPDATE SET open = excluded.open, data = excluded.data
 """
+# What SQLite raises, or provokes, when it reads a file that is damaged.
+_TROUBLE = (sqlite3.Error, OSError, UnicodeDecodeError, MemoryError)
 
 
 class BadIndexError(Exception):
@@ -42,10 +44,10 @@ class Mark(Struct):
     """How far the index has read, and what was true there."""
 
     position: int = 0
-    checksum: bytes = b""
-    summary: Summary | None = None
-    results_size: int = 0
-    results_tail: bytes = b""
+    fingerprint: int = 0  # of the Log, at that position
+    summary: Summary = field(default_factory=Summary)
+    results: Extent = field(default_factory=Extent)
+    scanning: int = 0  # items since the last record of another type
 
 
 _progress: Decoder[Progress] = Decoder(Progress)
@@ -58,25 +60,57 @@ def _seal(value: Progress | Mark) -> bytes:
 
 
 def _unseal(blob: Any, decode: Decoder[T]) -> T:
-    if not isinstance(blob, bytes) or blob[:4] != crc32(blob[4:], VERSION).to_bytes(4):
-        raise BadIndexError
-    return decode(blob[4:])
+    if isinstance(blob, bytes) and blob[:4] == crc32(blob[4:], VERSION).to_bytes(4):
+        try:
+            return decode(blob[4:])
+        except ValueError:
+            pass
+    raise BadIndexError
 
 
 def _bytes(key: str) -> bytes:
     return key.encode(errors="surrogatepass")
 
 
+@contextmanager
+def _suspicious() -> Iterator[None]:
+    try:
+        yield
+    except _TROUBLE as error:
+        raise BadIndexError from error
+
+
+def delete(path: Path) -> None:
+    with suppress(OSError):
+        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+        path.unlink()
+
+
 class Index:
-    """With no path it lives in memory, for a folder that is read-only or full."""
+    """Open and write it under the Log's lock. With no path it is in memory, for a full or read-only disk."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        self._inode: int | None = None
-        self._connection: sqlite3.Connection | None = None
+        with _suspicious():
+            self._database = sqlite3.connect(path or ":memory:", timeout=PATIENCE)
+        try:
+            self._prepare()
+        except BadIndexError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._database.close()
+
+    @property
+    def touched(self) -> bool:
+        """Someone else has written, replaced or deleted the file since we last did."""
+        return self._stamp() != self._left
 
     def mark(self) -> Mark:
         rows = self._query("SELECT data FROM mark")
+        if not rows and self._query("SELECT 1 FROM items LIMIT 1"):
+            raise BadIndexError
         return _unseal(rows[0][0], _mark) if rows else Mark()
 
     def get(self, key: str) -> Progress | None:
@@ -88,61 +122,65 @@ class Index:
 
     def page(self, after: int, size: int, only_open: bool) -> list[Progress]:
         """The next items in the order of the Log."""
-        which = f"state = '{State.TODO}' AND" if only_open else ""
+        which = "open AND" if only_open else ""
         sql = f"SELECT offset, data FROM items WHERE {which} offset > ? ORDER BY offset LIMIT ?"
         page = []
         for offset, data in self._query(sql, after, size):
             page.append(progress := _unseal(data, _progress))
-            if not after < offset == progress.offset:
+            if (
+                offset != progress.offset
+                or offset <= after
+                or (only_open and progress.state is not State.TODO)
+            ):
                 raise BadIndexError
             after = offset
         return page
 
-    def verify(self, items: int) -> None:
+    def verify(self) -> None:
         """Slow, so asked for only where a missing row would change an answer."""
-        whole = self._query("PRAGMA integrity_check(1)") == [("ok",)]
-        if not whole or self._query("SELECT count(*) FROM items")[0][0] < items:
+        with _suspicious():
+            self._database.execute("BEGIN")  # so that the mark and the rows are of one moment
+            try:
+                summary = self.mark().summary
+                whole = self._query("PRAGMA integrity_check(1)") == [("ok",)]
+                counts = self._query("SELECT count(*), total(open) FROM items")
+            finally:
+                self._database.rollback()
+        if not whole or counts != [(summary.total, summary.remaining)]:
             raise BadIndexError
 
     def store(self, changed: Iterable[Progress]) -> None:
-        with self._database() as database:
-            database.executemany(
-                _STORE, ((p.offset, _bytes(p.key), p.state, p.seen, _seal(p)) for p in changed)
-            )
+        """Nobody else sees these until the `commit`."""
+        rows = ((p.offset, _bytes(p.key), p.state is State.TODO, _seal(p)) for p in changed)
+        with _suspicious():
+            self._database.executemany(_STORE, rows)
 
-    def commit(self, mark: Mark | None) -> None:
-        with self._database() as database:
-            if mark:
-                database.execute("REPLACE INTO mark VALUES (0, ?)", (_seal(mark),))
-            database.commit()
+    def commit(self, mark: Mark) -> None:
+        with _suspicious():
+            self._database.execute("REPLACE INTO mark VALUES (0, ?)", (_seal(mark),))
+            self._database.commit()
+        self._left = self._stamp()
 
-    def discard(self) -> None:
-        """Delete the file, unless another process has already put a new one in its place."""
-        self.close()
-        with suppress(OSError):
-            if self._path and self._inode in (None, self._path.stat().st_ino):
-                self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
-                self._path.unlink()
+    def _prepare(self) -> None:
+        self._query("PRAGMA synchronous = NORMAL")
+        self._query("PRAGMA cache_size = -65536")
+        schema = [sql for (sql,) in self._query("SELECT sql FROM sqlite_master") if sql]
+        if not schema:
+            for statement in ("BEGIN", *_SCHEMA, "COMMIT"):
+                self._query(statement)
+        elif schema != _SCHEMA:
+            raise BadIndexError
+        self._left = self._stamp()
 
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
+    def _stamp(self) -> tuple[int, int, int] | None:
+        try:
+            status = self._path and self._path.stat()
+        except OSError:
+            return None
+        return status and (status.st_ino, status.st_size, status.st_mtime_ns)
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
-        with self._database() as database:
-            return database.execute(sql, parameters).fetchall()
-
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
         try:
-            if not self._connection:
-                self._connection = sqlite3.connect(self._path or ":memory:", timeout=600)
-                self._inode = self._path.stat().st_ino if self._path else None
-                self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536")
-                if not self._connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-                    self._connection.executescript(_SCHEMA)
-            elif self._path and self._path.stat().st_ino != self._inode:
-                raise BadIndexError
-            yield self._connection
-        except (sqlite3.Error, OSError, UnicodeDecodeError, MemoryError) as error:
+            return self._database.execute(sql, parameters).fetchall()
+        except _TROUBLE as error:
             raise BadIndexError from error

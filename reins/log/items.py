@@ -1,128 +1,169 @@
-"""Every item's progress: the index, plus what has changed since it was last saved."""
+"""Every item's progress: the index, plus what has changed since this process last saved it."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import suppress
+from copy import deepcopy
 from typing import TypeVar
 
 from reins.core.events import Attempt, Decision, Event, Item, Lease
 from reins.core.progress import Progress, advance
 from reins.core.verdict import State
+from reins.errors import LogDamagedError
 from reins.log.file import LogFile
-from reins.log.index import BadIndexError, Index, Mark
+from reins.log.index import NAME, BadIndexError, Index, Mark, delete
 from reins.log.lock import WriteLock
 
 T = TypeVar("T")
 
 CACHED = 50_000  # items held in memory, at most
+READ_AHEAD = 256
 
 
 class Items:
     """The index may be ahead of this process, so applying a record twice changes nothing."""
 
     def __init__(self, file: LogFile, index: Index) -> None:
-        self.index = index
         self._file = file
+        self._index = index
         self._known: dict[str, Progress] = {}
         self._changed: dict[str, Progress] = {}
+
+    @property
+    def crowded(self) -> bool:
+        return len(self._changed) >= CACHED
 
     def get(self, key: str) -> Progress | None:
         return self._changed.get(key) or self._known.get(key) or self._ask(lambda index: index.get(key))
 
     def apply(self, event: Event, offset: int) -> None:
         if isinstance(event, Item):
+            if event.key in self._changed:
+                raise self._file.damaged(offset, f"it repeats the item {event.key!r}")
             self._changed[event.key] = Progress(event.key, offset, offset)
         elif isinstance(event, Attempt | Lease | Decision):
-            progress = self.get(event.key) or self._missing(event.key, offset)
+            progress = self._changed.get(event.key) or self._known.get(event.key) or self._fetch(event.key)
+            if not progress:
+                raise self._file.damaged(offset, f"it is about {event.key!r}, and there is no such item")
             try:
-                if offset > progress.seen:
-                    self._changed[event.key] = advance(progress, event, offset)
+                is_news = offset > progress.seen
+                self._changed[event.key] = advance(progress, event, offset) if is_news else progress
             except ValueError as error:
                 raise self._file.damaged(offset, str(error)) from None
 
-    def spill(self) -> None:
-        """Keep memory bounded during a long replay. Nothing is committed until `save`."""
-        if len(self._changed) >= CACHED:
-            self._store()
+    def replay(self, mark: Mark) -> None:
+        """Fill an empty index."""
+        try:
+            for offset, event in self._file.events(0, mark.position):
+                self.apply(event, offset)
+                if self.crowded:
+                    self._index.store(self._changed.values())
+                    self._forget()
+        except BaseException:
+            self._index.close()  # half filled, it would give wrong answers
+            raise
+        self._index.store(self._changed.values())
+        self._index.commit(mark)
 
-    def save(self, mark: Mark | None) -> None:
-        def store_and_commit(index: Index) -> None:
-            index.store(self._changed.values())
-            index.commit(mark)
+    def _fetch(self, key: str) -> Progress | None:
+        """A daemon takes fresh items in order, so a replay that meets one will soon want those after it."""
+        progress = self.get(key)
+        if progress and not progress.attempts and len(self._changed) > READ_AHEAD:
+            self._page(progress.offset, READ_AHEAD, only_open=True)
+        return progress
 
-        self._ask(store_and_commit)
-        self._stored()
+    def _page(self, after: int, size: int, only_open: bool) -> list[Progress]:
+        page = self._ask(lambda index: index.page(after, size, only_open))
+        if only_open:  # these are about to be asked for by key
+            if len(self._known) >= CACHED:
+                self._known.clear()
+            self._known.update((progress.key, progress) for progress in page)
+        return page
 
-    def _store(self) -> None:
-        self._ask(lambda index: index.store(self._changed.values()))
-        self._stored()
-
-    def _stored(self) -> None:
+    def _forget(self) -> None:
         for key in self._changed:
             self._known.pop(key, None)
         self._changed.clear()
 
-    def _missing(self, key: str, offset: int) -> Progress:
-        raise self._file.damaged(offset, f"it is about {key!r}, and there is no such item")
-
     def _ask(self, question: Callable[[Index], T]) -> T:
-        return question(self.index)
+        return question(self._index)
 
 
 class HealingItems(Items):
-    """Items whose index is built again, from the Log, whenever it turns out to be missing or wrong."""
+    """Items whose index is built again, from the Log, whenever it turns out to be missing or wrong.
 
-    def __init__(self, file: LogFile, lock: WriteLock, path: Path, position: Callable[[], int]) -> None:
-        super().__init__(file, Index(path))
+    Any index will do that was made from this Log and has reached `_base`, since memory holds the rest.
+    """
+
+    def __init__(self, file: LogFile, lock: WriteLock) -> None:
+        super().__init__(file, Index(None))
         self._lock = lock
-        self._path = path
-        self._position = position
+        self._path = file.path.with_name(NAME)
+        self._base = Mark()
 
-    def mark(self) -> Mark:
-        return self._ask(self._trusted_mark)
-
-    def verify(self, items: int) -> None:
-        self._ask(lambda index: index.verify(items))
-
-    def pages(self, after: int, size: int, only_open: bool) -> Iterator[Progress]:
-        while page := self._ask(lambda index: index.page(after, size, only_open)):  # noqa: B023
-            after = page[-1].offset
-            if only_open:  # these are about to be asked for by key
-                if len(self._known) >= CACHED:
-                    self._known.clear()
-                self._known.update((progress.key, progress) for progress in page)
-            for stored in page:
-                progress = self._changed.get(stored.key, stored)
-                if progress.offset < self._position() and (progress.state is State.TODO or not only_open):
-                    yield progress
-
-    def _missing(self, key: str, offset: int) -> Progress:
-        self._rebuild(self._path)
-        return self.get(key) or super()._missing(key, offset)
-
-    def _trusted_mark(self, index: Index) -> Mark:
-        mark = index.mark()
-        if mark.position and self._file.before(mark.position) != mark.checksum:
-            raise BadIndexError
+    def open(self) -> Mark:
+        """Where a replay may begin."""
+        try:
+            mark = self._reopen()
+        except BadIndexError:
+            mark = self._rebuild(Index.mark)
+        self._base = deepcopy(mark)
         return mark
 
-    def _ask(self, question: Callable[[Index], T]) -> T:
-        try:
-            return question(self.index)
-        except BadIndexError:
-            pass
-        try:
-            self._rebuild(self._path)
-            return question(self.index)
-        except BadIndexError:
-            self._rebuild(None)
-            return question(self.index)
+    def close(self) -> None:
+        self._index.close()
 
-    def _rebuild(self, path: Path | None) -> None:
+    def save(self, mark: Mark) -> None:
+        def store(index: Index) -> None:
+            if index.mark().position < mark.position:
+                index.store(self._changed.values())
+                index.commit(mark)
+
+        self._ask(store)
+        self._base = deepcopy(mark)
+        self._forget()
+
+    def verify(self) -> None:
+        self._ask(Index.verify)
+
+    def pages(self, after: int, size: int, only_open: bool) -> Iterator[Progress]:
+        while page := self._page(after, size, only_open):
+            after = page[-1].offset
+            for stored in page:
+                progress = self._changed.get(stored.key, stored)
+                if progress.state is State.TODO or not only_open:
+                    yield progress
+
+    def _fetch(self, key: str) -> Progress | None:
+        if not (progress := super()._fetch(key)):
+            self.verify()
+        return progress or self.get(key)
+
+    def _ask(self, question: Callable[[Index], T]) -> T:
+        with suppress(BadIndexError):
+            if self._index.touched:
+                self._reopen()
+            return question(self._index)
+        return self._rebuild(question)
+
+    def _reopen(self) -> Mark:
         with self._lock:
-            self.index.discard()
-            self.index = Index(path)
-            replay = Items(self._file, self.index)
-            for offset, event in self._file.events(self._trusted_mark(self.index).position, self._position()):
-                replay.apply(event, offset)
-                replay.spill()
-            replay.save(None)
+            self._index.close()
+            self._index = Index(self._path)
+            mark = self._index.mark()
+            foreign = mark.position and mark.fingerprint != self._file.fingerprint(mark.position)
+            if foreign or mark.position < self._base.position:
+                raise BadIndexError
+            return mark
+
+    def _rebuild(self, question: Callable[[Index], T]) -> T:
+        with self._lock:
+            for path in (self._path, None):
+                self._index.close()
+                delete(self._path)
+                with suppress(BadIndexError):
+                    self._index = Index(path)
+                    if self._index.mark().position:  # the file could not be deleted
+                        continue
+                    Items(self._file, self._index).replay(self._base)
+                    return question(self._index)
+        raise LogDamagedError(f"{self._file.path} has two items with one key. `reins audit` names the line.")

@@ -2,14 +2,19 @@
 
 import fcntl
 import os
+import signal
+import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reins.errors import ReinsError
 
 POLL = 0.002
 PATIENCE = 120.0  # seconds; a scan of a million items holds the lock for well under this
+WORTH_TELLING = 5.0  # seconds
+TURNSTILE = "turnstile.lock"
 
 
 def _take(descriptor: int) -> bool:
@@ -18,6 +23,14 @@ def _take(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+@contextmanager
+def turnstile(folder: Path) -> Iterator[None]:
+    """Stands in for the write lock while there is no Log to hold it on."""
+    with (folder / TURNSTILE).open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 class WriteLock:
@@ -31,13 +44,17 @@ class WriteLock:
         self._folder = folder
         self._log = log
         self._depth = 0
+        self._refusals = 0
+        self._masks: list[set[int | signal.Signals]] = []
         self._turnstile: int | None = None
         with suppress(OSError):  # a read-only folder has no writer to be fair to
-            self._turnstile = os.open(folder / "turnstile.lock", os.O_RDONLY | os.O_CREAT, 0o666)
+            self._turnstile = os.open(folder / TURNSTILE, os.O_RDONLY | os.O_CREAT, 0o666)
 
     def try_acquire(self) -> bool:
+        """Whoever is refused must keep trying, every POLL seconds."""
         if not self._depth:
             if not (self._turnstile is None or _take(self._turnstile)) or not _take(self._log):
+                self._refused()
                 return False
             self._leave_turnstile()
         self._depth += 1
@@ -49,21 +66,34 @@ class WriteLock:
             fcntl.flock(self._log, fcntl.LOCK_UN)
 
     def __enter__(self) -> None:
-        for _ in range(int(PATIENCE / POLL)):
-            if self.try_acquire():
-                return
-            time.sleep(POLL)
-        self._leave_turnstile()
-        raise ReinsError(f"{self._folder} is busy: another reins holds its Log. Is that process suspended?")
+        # Ctrl-Z waits for the release, or a suspended `reins status` could hold a daemon up all night.
+        self._masks.append(signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP]))
+        try:
+            while not self.try_acquire():
+                if self._refusals * POLL > PATIENCE:
+                    raise ReinsError(f"{self._folder} is busy: another reins holds its Log. Is it suspended?")
+                time.sleep(POLL)
+        except BaseException:
+            self._leave_turnstile()
+            signal.pthread_sigmask(signal.SIG_SETMASK, self._masks.pop())
+            raise
 
     def __exit__(self, *_: object) -> None:
         self.release()
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._masks.pop())
 
     def close(self) -> None:
         if self._turnstile is not None:
             os.close(self._turnstile)
 
+    def _refused(self) -> None:
+        self._refusals += 1
+        if self._refusals == int(WORTH_TELLING / POLL):
+            with suppress(OSError):
+                print("Waiting for another reins that holds the Log. Is it suspended?", file=sys.stderr)
+
     def _leave_turnstile(self) -> None:
+        self._refusals = 0
         if self._turnstile is not None:
             fcntl.flock(self._turnstile, fcntl.LOCK_UN)
 

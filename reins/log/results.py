@@ -1,8 +1,10 @@
 """results.jsonl: row n is the Log's nth lock, whatever was done to the file in the meantime."""
 
 import os
-from itertools import islice
-from pathlib import Path
+from io import BufferedRandom
+from zlib import crc32
+
+from msgspec import Struct
 
 from reins.core.codec import dumps
 from reins.core.events import Attempt
@@ -11,6 +13,15 @@ from reins.log.file import LogFile, sync
 
 NAME = "results.jsonl"
 _TAIL = 256  # bytes before the end that must be as we left them
+_BLOCK = 1 << 20
+
+
+class Extent(Struct, frozen=True):
+    """What the file should be, whether or not it could be written."""
+
+    size: int = 0
+    tail: bytes = b""
+    crc: int = 0
 
 
 def _row(attempt: Attempt) -> bytes:
@@ -18,12 +29,11 @@ def _row(attempt: Attempt) -> bytes:
 
 
 class Results:
-    """`size` and `tail` say what the file should be, whether or not it could be written."""
+    """Call it under the lock, with a position up to which the Log is synced."""
 
-    def __init__(self, log: LogFile, size: int, tail: bytes) -> None:
-        self.path: Path = log.path.with_name(NAME)
-        self.size = size
-        self.tail = tail
+    def __init__(self, log: LogFile, extent: Extent) -> None:
+        self.path = log.path.with_name(NAME)
+        self.extent = extent
         self._log = log
         self._owed: list[bytes] = []
 
@@ -31,22 +41,39 @@ class Results:
         self._owed.append(_row(attempt))
 
     def write(self, position: int, last: bool = True, durably: bool = False) -> None:
-        """Bring the file up to this position of the Log, which must be synced. `last` if the Log ends there."""
-        start, expected = self.size - len(self.tail), b"".join([self.tail, *self._owed])
-        anchor = self.tail
-        self.size, self.tail, self._owed = start + len(expected), expected[-_TAIL:], []
-
-        with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
-            found = os.pread(file.fileno(), len(expected), start)
-            if not found.startswith(anchor):
-                locks = (e for _, e in self._log.events(0, position) if isinstance(e, Attempt) and e.locks)
-                while rows := b"".join(map(_row, islice(locks, 1000))):
-                    file.write(rows)
-            elif found != expected:
-                file.seek(start + len(anchor))
-                file.write(expected[len(anchor) :])
-            file.flush()
-            if last and os.fstat(file.fileno()).st_size > self.size:
-                file.truncate(self.size)
+        """Add the rows that are owed, unless another process has. `last` if the Log ends at this position."""
+        was, rows = self.extent, b"".join(self._owed)
+        self._owed = []
+        self.extent = Extent(was.size + len(rows), (was.tail + rows[-_TAIL:])[-_TAIL:], crc32(rows, was.crc))
+        with self._open() as file:
+            found = os.pread(file.fileno(), len(was.tail) + len(rows), was.size - len(was.tail))
+            if not found.startswith(was.tail):
+                self._rewrite(file, position)
+            elif found != was.tail + rows:
+                file.seek(was.size)
+                file.write(rows)
+                file.flush()
+            if last and os.fstat(file.fileno()).st_size > self.extent.size:
+                file.truncate(self.extent.size)
             if durably:
                 sync(file.fileno())
+
+    def verify(self, position: int) -> None:
+        """`write` looks only at the end of the file, and so misses an edit that keeps its length."""
+        with self._open() as file:
+            crc = 0
+            while block := file.read(_BLOCK):
+                crc = crc32(block, crc)
+            if crc != self.extent.crc:
+                self._rewrite(file, position)
+
+    def _rewrite(self, file: BufferedRandom, position: int) -> None:
+        file.seek(0)
+        file.truncate()
+        file.writelines(
+            _row(e) for _, e in self._log.events(0, position) if isinstance(e, Attempt) and e.locks
+        )
+        file.flush()
+
+    def _open(self) -> BufferedRandom:
+        return os.fdopen(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666), "r+b")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Self, TypeVar
 
-from reins.core.events import Attempt, Decision, Event, Item, Scanned, Text
+from reins.core.events import Attempt, Decision, Event, Header, Item, Scanned, Text
 from reins.core.progress import Progress
 from reins.core.result import Story
-from reins.core.summary import Summary
 from reins.core.verdict import State
 from reins.errors import ReinsError
 from reins.log.file import LogFile, encode, unwritable
@@ -29,9 +29,8 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.position = 0  # the end of the last record that is in the file and applied
-        self._unwritten: list[bytes] = []
-        self._next_offset = 0
+        self.unsynced = False  # this process has applied records that are not on disk yet
+        self._unwritten = bytearray()
         self._unsaved = 0
         self._texts: dict[str, Text] = {}
         with ExitStack() as opened:
@@ -41,13 +40,15 @@ class Run:
             opened.callback(self.lock.close)
             self.daemon = DaemonLock(folder)
             opened.callback(self.daemon.close)
-            self._items = HealingItems(self.file, self.lock, folder / "index.sqlite", lambda: self.position)
-            opened.callback(lambda: self._items.index.close())
+            self._items = HealingItems(self.file, self.lock)
+            opened.callback(self._items.close)
+            self.file.header()
             with self.lock:
-                mark = self._items.mark()
-                self.position = self._saved_at = mark.position
-                self.summary = mark.summary or Summary()
-                self._results = Results(self.file, mark.results_size, mark.results_tail)
+                mark = self._items.open()
+                self.position = mark.position  # the end of the last record that is in the file and applied
+                self.summary = mark.summary
+                self._results = Results(self.file, mark.results)
+                self._saved_at, self._scanning = mark.position, mark.scanning
                 self.refresh()
             self._opened = opened.pop_all()
 
@@ -63,9 +64,9 @@ class Run:
         """Take in what other processes have appended."""
         with self.lock:
             self._catch_up()
-            with suppress(OSError):  # a full or read-only disk must not hide the state of the run
-                self._results.write(self.position)
-            self._save_if_due()
+            if not self.unsynced:  # else another task is in the middle of a commit, and will do this
+                with suppress(OSError):  # a full or read-only disk must not hide the state of the run
+                    self._results.write(self.position)
 
     def running(self) -> bool:
         with self.lock:
@@ -83,10 +84,10 @@ class Run:
 
     def open_items(self, after: int = 0, page: int = 256) -> Iterator[Progress]:
         """The items that are TODO, in the order in which they were scanned."""
-        return self._items.pages(after, page, only_open=True)
+        return self._pages(after, page, only_open=True)
 
     def verify_index(self) -> None:
-        self._items.verify(self.summary.total)
+        self._items.verify()
 
     def read(self, offset: int, kind: type[E]) -> E:
         event = self.file.read(offset)
@@ -108,11 +109,14 @@ class Run:
         """In the order in which the items were scanned."""
         wanted = set(states)
         self.verify_index()
-        for progress in self._items.pages(0, 1024, only_open=False):
+        for progress in self._pages(0, 1024, only_open=False):
             if progress.state in wanted or progress.seen >= self.position:
                 story = self.story(progress)
                 if progress.seen < self.position or story.result.state in wanted:
                     yield story
+
+    def _pages(self, after: int, size: int, only_open: bool) -> Iterator[Progress]:
+        return takewhile(lambda p: p.offset < self.position, self._items.pages(after, size, only_open))
 
     # Writing
 
@@ -126,7 +130,8 @@ class Run:
             finally:
                 with self.undoing(start):
                     self.write()
-                    self.file.sync()
+                    if self.unsynced:
+                        self.file.sync()
                 self.finish()
 
     def record(self, *events: Event) -> None:
@@ -148,39 +153,45 @@ class Run:
         self._catch_up()
         if self.file.size > self.position:
             self.file.cut(self.position)
-        self._next_offset = self.position
         return self.position
 
     def append(self, event: Event) -> None:
         line = encode(event)
-        self._apply(event, self._next_offset)
-        self._unwritten.append(line)
-        self._next_offset += len(line)
+        self._apply(event, self.position + len(self._unwritten))
+        self._unwritten += line
+        self.unsynced = True
 
     def write(self) -> None:
-        self.file.append(b"".join(self._unwritten))
-        self._unwritten.clear()
-        self.position = self._next_offset
+        lines, self._unwritten = self._unwritten, bytearray()
+        self.file.append(lines)
+        self.position += len(lines)
 
     @contextmanager
     def undoing(self, start: int) -> Iterator[None]:
         try:
             yield
-        except ReinsError:
+        except BaseException:
             self.file.take_back(start)
             raise
 
     def finish(self) -> None:
         """Bring the derived files up to what has been synced."""
+        wrote, self.unsynced = self.unsynced, False
         try:
             self._results.write(self.position)
         except OSError as error:
-            raise unwritable(self._results.path, error) from error
+            if wrote:
+                raise unwritable(self._results.path, error) from error
         self._save_if_due()
 
     def save_index(self) -> None:
+        """For the end of a daemon's run, which can also afford to read all of results.jsonl."""
         with self.lock:
-            self._catch_up()
+            self.refresh()
+            try:
+                self._results.verify(self.position)
+            except OSError as error:
+                raise unwritable(self._results.path, error) from error
             self._save()
 
     def _catch_up(self) -> None:
@@ -196,18 +207,31 @@ class Run:
             self._apply(self.file.parse(line, offset), offset)
             self.position = offset + len(line)
             if count % SAVE_RECORDS == 0:
-                self._items.spill()
                 with suppress(OSError):
                     self._results.write(self.position, last=False)
+                if self._items.crowded:
+                    self._save()
         self._save_if_due()
 
     def _apply(self, event: Event, offset: int) -> None:
+        is_item = isinstance(event, Item)
+        if not is_item:
+            self._check_order(event, offset)
         self._items.apply(event, offset)
         self.summary.apply(event, offset)
-        # Only the index lists items, so new ones must reach it at once.
-        self._unsaved += SAVE_RECORDS if isinstance(event, Scanned) else 1
+        self._scanning = self._scanning + 1 if is_item else 0
         if isinstance(event, Attempt) and event.locks:
             self._results.owe(event)
+        # Only the index lists items, so new ones must reach it at once.
+        self._unsaved += SAVE_RECORDS if isinstance(event, Scanned) else 1
+
+    def _check_order(self, event: Event, offset: int) -> None:
+        """Each line has its own checksum, so it takes this to notice an item's line lost or doubled."""
+        if isinstance(event, Header) and offset:
+            raise self.file.damaged(offset, "it is the header of another Log")
+        closes = event.items if isinstance(event, Scanned) else 0
+        if closes != self._scanning:
+            raise self.file.damaged(offset, f"it should follow {closes} items, and follows {self._scanning}")
 
     def _save_if_due(self) -> None:
         if self._unsaved >= SAVE_RECORDS or self.position - self._saved_at >= SAVE_BYTES:
@@ -215,7 +239,7 @@ class Run:
 
     def _save(self) -> None:
         with suppress(OSError):
-            self._results.write(self.position, durably=True)
-        checksum = self.file.before(self.position)
-        self._items.save(Mark(self.position, checksum, self.summary, self._results.size, self._results.tail))
+            self._results.write(self.position, last=False, durably=True)
+        fingerprint = self.file.fingerprint(self.position)
+        self._items.save(Mark(self.position, fingerprint, self.summary, self._results.extent, self._scanning))
         self._unsaved, self._saved_at = 0, self.position

@@ -1,22 +1,22 @@
 """Judging every PASS again, from the Log alone: no index, no backend and no lookup."""
 
-import sys
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
 
 from reins.core.codec import dumps
 from reins.core.config import Config
-from reins.core.events import Attempt, Edit, Event, Header, Item, Source
+from reins.core.events import Attempt, Decision, Edit, Event, Header, Item, Lease, Scanned, Settings
 from reins.core.verdict import Needs, Outcome, State
 from reins.gate.judge import judge, screen
 from reins.gate.load import Loaded
+from reins.gate.quest import Quest
 from reins.leash import QuestFaultError, leashed
 from reins.log.file import LogFile, decode, intact
-from reins.runs.binding import quest_of
+from reins.runs.binding import quest_of, set_up
 
-_QUEST_RECORDS = (b'{"type":"header"', b'{"type":"edit"')
+_EDIT = b'{"type":"edit"'
 
 
 class Flaw(Struct, frozen=True):
@@ -32,24 +32,30 @@ class Audit(Struct):
 
 
 def audit(folder: Path) -> Audit:
-    with closing(LogFile(folder)) as file, redirect_stdout(sys.stderr):
-        end = file.size
-        *_, latest = (
-            _read(file, at, line) for at, line in file.lines(0, end) if line.startswith(_QUEST_RECORDS)
-        )
-        assert isinstance(latest, Header | Edit)
-        auditor = _Auditor(file, quest_of(latest.quest, folder))
+    with closing(LogFile(folder)) as file:
+        end, source = file.size, file.header().quest
         for offset, line in file.lines(0, end):
-            auditor.see(_read(file, offset, line), offset, intact(line))
+            if line.startswith(_EDIT):
+                source = edit.quest if isinstance(edit := file.parse(line, offset), Edit) else source
+        loaded = quest_of(source, folder)
+        auditor = _Auditor(file, loaded)
+        with set_up(loaded.quest):
+            for offset, line in file.lines(0, end):
+                auditor.see(line, offset)
         return auditor.audit
 
 
-def _read(file: LogFile, offset: int, line: bytes) -> Event:
-    """Takes a record whose checksum is wrong, so that the audit can say whose it is."""
-    try:
-        return decode(line)
-    except ValueError as error:
-        raise file.damaged(offset, str(error)) from None
+def objection(quest: Quest, item: Item, attempt: Attempt) -> str | None:
+    """Why this quest's gate would not pass a recorded reply, on the grounds that were recorded with it."""
+    grounds = {ground.id: ground for ground in attempt.grounds}
+    verdict = screen(quest, item.fields) or judge(quest, item.fields, attempt.reply or "", grounds)
+    if isinstance(verdict, Needs):
+        return f"needs a ground that was not recorded: {verdict.lookups[0].subject}"
+    if verdict.outcome is not Outcome.PASS:
+        return f"says: {verdict.feedback}"
+    if dumps(verdict.answer) != dumps(attempt.answer):
+        return "reads another answer in the reply than the one that was recorded"
+    return None
 
 
 class _Auditor:
@@ -57,49 +63,63 @@ class _Auditor:
         self.audit = Audit()
         self._file = file
         self._loaded = loaded
-        self._open: dict[str, int] = {}  # where each item that is still TODO is
-        self._judged_by: Source = loaded.source
+        self._items: dict[str, int | State] = {}  # where each open item is, or how it was locked
+        self._scanning = 0
+        self._edited = False  # the gate that judged here is not today's
+        self._timeout = Config().rule_timeout
 
-    def see(self, event: Event, offset: int, is_intact: bool) -> None:
+    def see(self, line: bytes, offset: int) -> None:
         self.audit.records += 1
-        problems = [] if is_intact else ["the record was changed after it was written"]
-        if isinstance(event, Item):
-            self._open[event.key] = offset
-        elif isinstance(event, Header | Edit):
-            self._judged_by = event.quest
-        elif isinstance(event, Attempt) and event.locks and (problem := self._lock(event)):
+        event = self._read(line, offset)
+        problems = [] if intact(line) else ["the record was changed after it was written"]
+        if problem := self._problem(event, offset):
             problems.append(problem)
         if problems:
-            self.audit.flaws.append(
-                Flaw(getattr(event, "key", None), self.audit.records, "; ".join(problems))
-            )
+            key = getattr(event, "key", None)
+            self.audit.flaws.append(Flaw(key, self.audit.records, "; ".join(problems)))
 
-    def _lock(self, attempt: Attempt) -> str | None:
-        offset = self._open.pop(attempt.key, None)
-        if offset is None:
-            return "it locks an item that was not open"
-        if attempt.state is not State.PASS:
-            return None
-        self.audit.passes += 1
-        item = _read(self._file, offset, self._file.line(offset))
-        assert isinstance(item, Item)
+    def _read(self, line: bytes, offset: int) -> Event:
+        """Takes a record whose checksum is wrong, so that the audit can say whose it is."""
         try:
-            objection = leashed(Config().rule_timeout, self._objection, item, attempt)
-        except QuestFaultError as fault:
-            objection = f"cannot judge it: {fault}"
-        edited = self._judged_by.hash != self._loaded.source.hash
-        return (
-            objection
-            and f"{'the quest has been edited, and today’s gate' if edited else 'the gate'} {objection}"
-        )
+            return decode(line)
+        except (ValueError, RecursionError):
+            raise self._file.damaged(offset, "it is not a record") from None
 
-    def _objection(self, item: Item, attempt: Attempt) -> str | None:
-        quest, grounds = self._loaded.quest, {ground.id: ground for ground in attempt.grounds}
-        verdict = screen(quest, item.fields) or judge(quest, item.fields, attempt.reply or "", grounds)
-        if isinstance(verdict, Needs):
-            return f"needs a ground that was not recorded: {verdict.lookups[0].subject}"
-        if verdict.outcome is not Outcome.PASS:
-            return f"says: {verdict.feedback}"
-        if dumps(verdict.answer) != dumps(attempt.answer):
-            return "reads another answer in the reply than the one that was recorded"
+    def _problem(self, event: Event, offset: int) -> str | None:
+        scanned, self._scanning = self._scanning, self._scanning + 1 if isinstance(event, Item) else 0
+        match event:
+            case Attempt() | Lease() | Decision() if event.key not in self._items:
+                return "there is no such item"
+            case Attempt():
+                return self._attempt(event)
+            case Item() if self._items.setdefault(event.key, offset) != offset:
+                return "it repeats an item"
+            case Scanned() if event.items != scanned:
+                return f"the scan added {event.items} items, and {scanned} are there"
+            case Header() | Edit():
+                self._edited = event.quest.hash != self._loaded.source.hash
+            case Settings():
+                self._timeout = event.config.rule_timeout
         return None
+
+    def _attempt(self, attempt: Attempt) -> str | None:
+        was = self._items[attempt.key]
+        if isinstance(was, State):
+            return (
+                f"it moves an item that was locked {was}" if attempt.locks or attempt.state != was else None
+            )
+        if attempt.locks == (attempt.state is State.TODO):
+            return f"its state, {attempt.state}, does not follow from the ratchet"
+        if attempt.locks:
+            self._items[attempt.key] = attempt.state
+        return self._judge(was, attempt) if attempt.state is State.PASS else None
+
+    def _judge(self, offset: int, attempt: Attempt) -> str | None:
+        self.audit.passes += 1
+        item = self._read(self._file.line(offset), offset)
+        try:
+            said = leashed(self._timeout, objection, self._loaded.quest, item, attempt)
+        except QuestFaultError as fault:
+            said = f"cannot judge it: {fault}"
+        gate = "the quest has been edited, and today's gate" if self._edited else "the gate"
+        return said and f"{gate} {said}"

@@ -62,7 +62,7 @@ def _work(plan: Plan) -> tuple[int, list[Item]]:
                 staged.compare(run)
                 count = run.summary.remaining
                 sample = [run.read(progress.offset, Item) for progress in islice(run.open_items(), SAMPLE)]
-        new = staged.count - len(staged.known)
+        new = staged.new
         return count + new, [*sample, *islice(staged.new_items(), 0, None, max(1, new // SAMPLE))]
 
 

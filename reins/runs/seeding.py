@@ -3,6 +3,8 @@
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -10,11 +12,12 @@ from reins.core.events import Item, Scan, Scanned
 from reins.errors import ReinsError
 from reins.gate.quest import Quest
 from reins.leash import fault
-from reins.log.file import decode, encode, unwritable
+from reins.log.file import decode, encode
 from reins.log.run import Run
 from reins.tables.read import Reading, fingerprint, items_from, read_items
 
 _BLOCK = 1 << 20
+_LINES = 64  # to a write
 
 
 class Added(NamedTuple):
@@ -44,23 +47,15 @@ class Staged:
     """Items that are known to be good, as the lines that the Log will get, in a file with no name."""
 
     def __init__(self, items: Iterable[Item]) -> None:
-        self.known: set[int] = set()
-        self._compared_with = 0
-        offsets: dict[str, int] = {}
-        size = 0
+        self._spool = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115
         try:
-            self._spool = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115
-            for item in items:
-                if item.key in offsets:
-                    _require_same(self._read(offsets[item.key]), item)
-                    self._spool.seek(size)
-                else:
-                    offsets[item.key] = size
-                    size += self._spool.write(encode(item))
-            self._spool.flush()
-        except OSError as error:
-            raise unwritable(Path(tempfile.gettempdir(), "a scratch file"), error) from error
-        self.count = len(offsets)
+            self.count = self._fill(items)
+        except BaseException:
+            with suppress(OSError):
+                self._spool.close()
+            raise
+        self._new = bytearray([True]) * self.count
+        self._compared_with = 0
 
     def __enter__(self) -> Self:
         return self
@@ -68,15 +63,19 @@ class Staged:
     def __exit__(self, *_: object) -> None:
         self._spool.close()
 
+    @property
+    def new(self) -> int:
+        return self._new.count(True)
+
     def compare(self, run: Run) -> None:
         """Note which items the run has already. Raises if it has another row under one of their keys."""
         if self._compared_with == run.summary.total:
             return
         run.verify_index()
-        for number, item in enumerate(self._items()):
+        for number, item in enumerate(map(_item, self._lines())):
             if progress := run.find(item.key):
                 _require_same(run.read(progress.offset, Item), item)
-                self.known.add(number)
+                self._new[number] = False
         self._compared_with = run.summary.total
 
     def add_to(self, run: Run, inputs: Sequence[str], command: str) -> Added:
@@ -84,31 +83,47 @@ class Staged:
         with run.lock:
             run.refresh()
             self.compare(run)  # again, if another scan got in first
-            added = Added(self.count - len(self.known), len(self.known))
-            if added.new or run.summary.unfinished_scan or not set(added_from) <= set(run.summary.inputs):
+            new = self.new
+            if new or run.summary.unfinished_scan or not set(added_from) <= set(run.summary.inputs):
                 run.record(Scan(time.time(), added_from, command))
-                run.record_lines(self._blocks(added.new))
+                run.record_lines(self._blocks(new))
         self._spool.close()
-        return added
+        return Added(new, self.count - new)
 
     def new_items(self) -> Iterator[Item]:
-        return (item for number, item in enumerate(self._items()) if number not in self.known)
+        return map(_item, compress(self._lines(), self._new))
 
-    def _items(self) -> Iterator[Item]:
+    def _fill(self, items: Iterable[Item]) -> int:
+        offsets: dict[str, int] = {}
+        size = 0
+        try:
+            for item in items:
+                if item.key in offsets:
+                    self._spool.seek(offsets[item.key])
+                    _require_same(_item(self._spool.readline()), item)
+                    self._spool.seek(size)
+                else:
+                    offsets[item.key] = size
+                    size += self._spool.write(encode(item))
+            self._spool.flush()
+        except OSError as error:
+            if error.filename:  # an input, since the spool has no name
+                raise
+            raise ReinsError(
+                f"Cannot stage the items in {tempfile.gettempdir()}: {error.strerror}. Nothing was changed. "
+                "Make room there, or set TMPDIR."
+            ) from error
+        return len(offsets)
+
+    def _lines(self) -> Iterable[bytes]:
         self._spool.seek(0)
-        return map(_item, self._spool)
+        return self._spool
 
     def _blocks(self, count: int) -> Iterator[bytes]:
-        self._spool.seek(0)
-        number = 0
-        while lines := self._spool.readlines(_BLOCK):
-            yield b"".join([line for n, line in enumerate(lines, number) if n not in self.known])
-            number += len(lines)
+        lines = compress(self._lines(), self._new)
+        while block := b"".join(islice(lines, _LINES)):
+            yield block
         yield encode(Scanned(count))
-
-    def _read(self, offset: int) -> Item:
-        self._spool.seek(offset)
-        return _item(self._spool.readline())
 
 
 def _item(line: bytes) -> Item:
