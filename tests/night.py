@@ -65,7 +65,8 @@ from reins import Fact, Page, Quest
 class Contact(BaseModel):
     email: str
 
-quest = Quest("contacts", answer=Contact, prompt="Find the address.\\n\\n{{ text }}", allowed_hosts="127.0.0.1")
+quest = Quest("contacts", answer=Contact, prompt="Find the address.\\n\\n{{ text }}",
+              allowed_hosts="127.0.0.1")
 
 @quest.fail(coach="Copy it exactly.", escalate="ESCALATE" in os.environ)
 def not_in_text(case):

@@ -31,7 +31,7 @@ _MEANINGS = {
 
 
 def status(dir: Dir = None, watch: Watch = False, json: Json = False) -> None:
-    """Say how far the run is, why it stopped, what it cost, and what to type next.
+    """Say how far the run is, why it stopped, and what to type next.
 
     Example: reins status --watch
     """

@@ -14,9 +14,18 @@ _encoder = msgspec.json.Encoder(decimal_format="number")
 def exact_number(literal: str) -> float | Decimal:
     """A float when that keeps every digit of the literal, else a Decimal."""
     number = float(literal)
-    if repr(number) == literal or Decimal(repr(number)) == Decimal(literal):
+    if repr(number) == literal:
         return number
-    return Decimal(literal)
+    try:
+        exact = Decimal(literal)
+    except ArithmeticError:
+        raise ValueError("a number's exponent is too large") from None
+    return number if Decimal(repr(number)) == exact else exact
+
+
+def exact_integer(literal: str) -> int | Decimal:
+    """Python refuses to read or print an int of more than 4,300 digits."""
+    return int(literal) if len(literal) < 4000 else Decimal(literal)
 
 
 def dumps(value: Any) -> bytes:
@@ -52,8 +61,8 @@ class Decoder(Generic[T]):
         try:
             value = self._quick.decode(data)
         except ValueError:
-            # msgspec refuses lone surrogates, and the NaN that Python programs write.
-            plain = json.loads(data, parse_float=exact_number, parse_constant=str)
+            # msgspec refuses lone surrogates, enormous integers, and the NaN that Python programs write.
+            plain = json.loads(data, parse_float=exact_number, parse_int=exact_integer, parse_constant=str)
             value = msgspec.convert(plain, self._shape)
         return value
 

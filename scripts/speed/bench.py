@@ -75,7 +75,7 @@ class Bench:
         return timings[len(timings) // 2]
 
     def compare(self, contenders):
-        """The median run of each. They take turns, so that a change in the machine's mood falls on all alike."""
+        """The median run of each. They take turns, so that any drift in the machine falls on all alike."""
         rounds = [{name: measure() for name, measure in contenders.items()} for _ in range(self.repeats)]
         return {name: sorted(round[name] for round in rounds)[self.repeats // 2] for name in contenders}
 
