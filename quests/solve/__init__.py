@@ -1,0 +1,1 @@
+"""Python code that passes a task's tests."""
