@@ -1,29 +1,26 @@
-"""A small model inside this process, through mistral.rs: no server and no key."""
+"""A small model that reins runs itself, through mistral.rs: no server and no key."""
 
-import logging
-import os
+from __future__ import annotations
+
 import sys
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
 from reins.backend.base import Backend, Options
-from reins.backend.chat import chat_body
-from reins.core.codec import dumps
+from reins.core.codec import Decoder, dumps
 from reins.core.config import Tier
 from reins.core.generation import FREE, Failure, GenerationError, Price, Reply, Request
+from reins_backends import local_worker
+from reins_backends.local_worker import Order, Outcome
 
-T = TypeVar("T")
-
-MODEL_FILES = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
-# Left free, a small model can fill its whole allowance with whitespace. Keywords that the grammar
-# cannot express are left to the gate.
-GRAMMAR = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+if TYPE_CHECKING:
+    from asyncio import Future, Task
+    from asyncio.subprocess import Process
 
 
 class LocalOptions(Options, frozen=True):
@@ -38,7 +35,6 @@ class Local(Backend):
     timeout = 600.0
     first_concurrency = 1
     most_concurrency = 8
-    _runner: Any = None
 
     @classmethod
     def resolve(cls, tier: Tier) -> Tier:
@@ -47,110 +43,88 @@ class Local(Backend):
         folder = Path(tier.model).expanduser()
         return replace(tier, model=str(folder.resolve())) if tier.model and folder.is_dir() else tier
 
+    def __init__(self, tier: Tier, base_url: str | None = None) -> None:
+        super().__init__(tier, base_url)
+        self._worker: Process | None = None
+        self._running: Task[None] | None = None
+        self._awaited: dict[int, Future[Outcome]] = {}
+        self._numbers = count(1)
+
     async def check(self) -> list[str]:
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
             fix = "In a checkout, use `uv run --extra local reins ...`; otherwise install reins-quest[local]."
             raise GenerationError(Failure.FATAL, f"the `local` extra is not installed. {fix}")
-        if self._runner is None:
-            self._runner = await _in_thread(lambda: self._load(self._folder()))
+        await self.warm_up()
         return []
 
+    async def warm_up(self) -> None:
+        """Load the model, and load it again if its process has died."""
+        import asyncio
+
+        if self._running is None or self._running.done():
+            self._awaited = {0: asyncio.get_running_loop().create_future()}
+            self._running = asyncio.create_task(self._run_worker())
+        _reply(await asyncio.shield(self._awaited[0]))
+
     async def generate(self, request: Request) -> Reply:
-        abandoned = threading.Event()
+        import asyncio
+
+        number, awaited = next(self._numbers), self._awaited
+        awaited[number] = asyncio.get_running_loop().create_future()
+        if not self.options.structured:
+            request = replace(request, schema=None)
         try:
-            return await _in_thread(lambda: self._write(request, abandoned))
-        except ValueError as error:
-            if "sequence length" not in str(error):
-                raise
-            window = self._runner.max_sequence_length()
-            raise GenerationError(Failure.ITEM, f"the prompt does not fit in {window:,} tokens.") from None
+            self._send(Order(number, request, self.options.think))
+            return _reply(await awaited[number])
         finally:
-            abandoned.set()
+            if awaited.pop(number).cancelled():
+                self._send(Order(number))
 
     def price(self) -> Price:
         return FREE
 
     async def close(self) -> None:
-        self._runner = None
+        import asyncio
 
-    def _folder(self) -> str:
-        if Path(self.model).is_absolute():
-            return self.model
-        import huggingface_hub as hub
-        from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
-        from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+        if self._running:
+            self._running.cancel()
+            await asyncio.wait([self._running])
+        if self._worker:
+            await self._worker.wait()
 
-        logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    def _send(self, order: Order) -> None:
+        if self._worker and self._worker.stdin and not self._worker.stdin.is_closing():
+            self._worker.stdin.write(dumps(order) + b"\n")
+
+    async def _run_worker(self) -> None:
+        from asyncio.subprocess import PIPE, create_subprocess_exec
+
+        command = sys.executable, "-P", local_worker.__file__, self.model, self.options.dtype
+        outcomes: Decoder[Outcome] = Decoder(Outcome)
         try:
-            if hub.try_to_load_from_cache(self.model, "config.json") or not sys.stderr.isatty():
-                disable_progress_bars()
-            return hub.snapshot_download(self.model, allow_patterns=MODEL_FILES, ignore_patterns=["*/*"])
-        except (HFValidationError, RepositoryNotFoundError):
-            fix = "Name a folder, or a Hugging Face model that you may read, like local:Qwen/Qwen3-0.6B."
-            raise GenerationError(Failure.FATAL, f"there is no model {self.model}. {fix}") from None
-        except Exception as error:
-            raise GenerationError(Failure.TRANSIENT, f"{self.model} cannot be downloaded: {error}") from None
-
-    def _load(self, folder: str) -> Any:
-        if not Path(folder, "config.json").exists():
-            raise GenerationError(
-                Failure.FATAL, f"{self.model} has no config.json. Name a safetensors model."
+            # In a session of its own, so that Ctrl-C lets the turns in flight finish.
+            self._worker = worker = await create_subprocess_exec(
+                *command, stdin=PIPE, stdout=PIPE, start_new_session=True, limit=1 << 26
             )
-        os.environ.setdefault("RUST_LOG", "off")
-        import mistralrs
-
-        engine: Any = mistralrs
-        try:
-            which = engine.Which.Plain(model_id=folder, dtype=getattr(engine.ModelDType, self.options.dtype))
-            return engine.Runner(which, token_source="none")
-        except ValueError as error:
-            raise GenerationError(Failure.FATAL, f"mistral.rs cannot load {self.model}: {error}") from None
-
-    def _write(self, request: Request, abandoned: threading.Event) -> Reply:
-        from mistralrs import ChatCompletionRequest
-
-        schema = request.schema if self.options.structured else None
-        # Streamed, because dropping the stream is the only way to stop the engine part-way.
-        stream = self._runner.send_chat_completion_request(
-            ChatCompletionRequest(
-                model="default",
-                messages=chat_body(request, structured=False)["messages"],
-                max_tokens=request.max_tokens,
-                temperature=request.temperature,
-                enable_thinking=self.options.think,
-                grammar=dumps(schema | {"x-guidance": GRAMMAR}).decode() if schema else None,
-                grammar_type="json_schema" if schema else None,
-                stream=True,
-            )
-        )
-        pieces = []
-        for chunk in stream:
-            if abandoned.is_set():
-                return Reply("", cut_off=True)  # an exception would keep the stream alive in its traceback
-            [choice] = chunk.choices
-            pieces.append(choice.delta.content or "")
-            if choice.finish_reason in ("stop", "length"):
-                cut_off = choice.finish_reason == "length"
-                return Reply(
-                    "".join(pieces), cut_off, chunk.usage.prompt_tokens, chunk.usage.completion_tokens
-                )
-        raise GenerationError(Failure.TRANSIENT, "the model stopped part-way through its reply.")
+            assert worker.stdout
+            async for line in worker.stdout:
+                outcome = outcomes(line)
+                if (waiting := self._awaited.get(outcome.number)) and not waiting.done():
+                    waiting.set_result(outcome)
+                if outcome.number == 0 and outcome.reply is None:
+                    break
+        finally:
+            if self._worker and self._worker.stdin:
+                self._worker.stdin.close()
+                with suppress(ProcessLookupError):
+                    self._worker.kill()
+            for number, waiting in self._awaited.items():
+                if not waiting.done():
+                    died = "the model's process died. Does the model fit in this machine's memory?"
+                    waiting.set_result(Outcome(number, message=died))
 
 
-async def _in_thread(work: Callable[[], T]) -> T:
-    """Like asyncio.to_thread, except that the process can exit without waiting for the work."""
-    import asyncio
-
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-        except BaseException as panic:  # as Rust's panics arrive
-            outcome.set_exception(RuntimeError(str(panic)))
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+def _reply(outcome: Outcome) -> Reply:
+    if outcome.reply is None:
+        raise GenerationError(outcome.failure, outcome.message)
+    return outcome.reply

@@ -1,10 +1,17 @@
+import asyncio
 import json
+import os
+import signal
 import sys
+import time
 
 import pytest
-from backends.asking import SCHEMA, ask, failure_of
+from backends.asking import SCHEMA, ask, failure_of, opened, request
 
-from reins.core.generation import Failure
+from reins.backend.call import call
+from reins.core.generation import Failure, GenerationError
+
+SMALLEST = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_a_missing_extra_is_explained(monkeypatch):
@@ -22,5 +29,34 @@ def test_the_default_model_extracts_quietly(capfd):
 @pytest.mark.live
 def test_a_schema_with_keywords_that_the_grammar_lacks_still_works():
     schema = {"type": "array", "items": {"type": "boolean"}, "maxItems": 1, "uniqueItems": True}
-    reply = ask("local:HuggingFaceTB/SmolLM2-135M-Instruct", schema=schema)
-    assert json.loads(reply.text) in ([], [True], [False])
+    with opened(SMALLEST) as caller:
+        assert json.loads(caller.ask(schema=schema).text) in ([], [True], [False])
+        assert caller.ask(schema={"type": "string", "pattern": "^(?!x)(a)\\1$"}, max_tokens=3).text
+
+
+@pytest.mark.live
+def test_a_model_whose_process_dies_is_loaded_again():
+    async def killed_mid_call(backend):
+        asyncio.get_running_loop().call_later(0.1, backend._worker.kill)
+        await call(backend, request("word " * 2000), 300)
+
+    with opened(SMALLEST) as caller:
+        with pytest.raises(GenerationError, match="process died"):
+            caller.run(killed_mid_call(caller.backend))
+        assert caller.ask(max_tokens=3).tokens_in > 0
+
+
+@pytest.mark.live
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 4), (signal.SIGKILL, -signal.SIGKILL)])
+def test_the_model_ends_with_the_daemon_even_in_the_middle_of_a_long_prompt(reins, how, status):
+    reins.write("docs.jsonl", json.dumps({"text": "Write to kim@acme.com. " + "word " * 7000}))
+    hub = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_", "HOME"))}
+    with reins.start(
+        "run", "--quest", "emails", "--input", "docs.jsonl", "--backend", SMALLEST, env=hub
+    ) as run:
+        next(line for line in run.stderr if "0/1" in line)
+        for _ in range(2):
+            time.sleep(1)
+            run.send_signal(how)
+        run.communicate(timeout=30)  # the model's process holds stderr open for as long as it lives
+    assert run.returncode == status

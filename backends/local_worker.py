@@ -1,0 +1,142 @@
+"""The `local` backend's model, in a child process that ends when its stdin closes.
+
+A thread would not do: mistral.rs holds the GIL while it loads, and aborts an interpreter that exits mid-call.
+Each line on stdin is an Order, and each line on stdout an Outcome. Outcome 0 says whether the model loaded.
+"""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reins.backend.chat import chat_body
+from reins.core.codec import Decoder, dumps
+from reins.core.generation import Failure, GenerationError, Reply, Request
+
+MODEL_FILES = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
+# Left free, a small model can fill its whole allowance with whitespace. Keywords that the grammar
+# cannot express are left to the gate.
+GRAMMAR = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+
+
+class Order(Struct):
+    number: int
+    request: Request | None = None  # None calls that order off
+    think: bool | None = None
+
+
+class Outcome(Struct):
+    number: int
+    reply: Reply | None = None
+    failure: Failure = Failure.TRANSIENT
+    message: str = ""
+
+
+class Worker:
+    def __init__(self, out: BinaryIO) -> None:
+        self._out = out
+        self._wanted: set[int] = set()
+        self._runner: Any = None
+
+    def serve(self, model: str, dtype: str) -> None:
+        self._begin(0, partial(self._load, model, dtype))
+        orders: Decoder[Order] = Decoder(Order)
+        for order in map(orders, sys.stdin.buffer):
+            if order.request:
+                self._wanted.add(order.number)
+                self._begin(order.number, partial(self._write, order.number, order.request, order.think))
+            else:
+                self._wanted.discard(order.number)
+
+    def _begin(self, number: int, work: Callable[[], Reply]) -> None:
+        def run() -> None:
+            try:
+                outcome = Outcome(number, work())
+            except GenerationError as error:
+                outcome = Outcome(number, None, error.failure, error.message)
+            except BaseException as error:  # a Rust panic is not an Exception
+                outcome = Outcome(number, message=f"{type(error).__name__}: {error}")
+            self._wanted.discard(number)
+            self._out.write(dumps(outcome) + b"\n")
+            self._out.flush()
+
+        threading.Thread(target=run).start()
+
+    def _load(self, model: str, dtype: str) -> Reply:
+        folder = model if Path(model).is_absolute() else _download(model)
+        if not Path(folder, "config.json").exists():
+            raise GenerationError(Failure.FATAL, f"{model} has no config.json. Name a safetensors model.")
+        os.environ.setdefault("RUST_LOG", "off")
+        import mistralrs
+
+        engine: Any = mistralrs
+        try:
+            which = engine.Which.Plain(model_id=folder, dtype=getattr(engine.ModelDType, dtype))
+            self._runner = engine.Runner(which, token_source="none")
+        except ValueError as error:
+            raise GenerationError(Failure.FATAL, f"mistral.rs cannot load {model}: {error}") from None
+        return Reply("")
+
+    def _write(self, number: int, request: Request, think: bool | None) -> Reply:
+        from mistralrs import ChatCompletionRequest
+
+        schema = request.schema
+        asked = ChatCompletionRequest(
+            model="default",
+            messages=chat_body(request, structured=False)["messages"],
+            max_tokens=request.max_tokens,
+            temperature=request.temperature,
+            enable_thinking=think,
+            grammar=dumps(schema | {"x-guidance": GRAMMAR}).decode() if schema else None,
+            grammar_type="json_schema" if schema else None,
+            stream=True,  # dropping the stream is the only way to stop the engine part-way
+        )
+        pieces = []
+        try:
+            for chunk in self._runner.send_chat_completion_request(asked):
+                if number not in self._wanted:
+                    break
+                [choice] = chunk.choices
+                pieces.append(choice.delta.content or "")
+                if choice.finish_reason in ("stop", "length"):
+                    tokens = chunk.usage.prompt_tokens, chunk.usage.completion_tokens
+                    return Reply("".join(pieces), choice.finish_reason == "length", *tokens)
+        except ValueError as error:
+            if schema and "Invalid grammar" in str(error):
+                return self._write(number, replace(request, schema=None), think)
+            if "sequence length" not in str(error):
+                raise
+            window = self._runner.max_sequence_length()
+            raise GenerationError(Failure.ITEM, f"the prompt does not fit in {window:,} tokens.") from None
+        raise GenerationError(Failure.TRANSIENT, "the model stopped part-way through its reply.")
+
+
+def _download(model: str) -> str:
+    import huggingface_hub as hub
+    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        if hub.try_to_load_from_cache(model, "config.json") or not sys.stderr.isatty():
+            disable_progress_bars()
+        return hub.snapshot_download(model, allow_patterns=MODEL_FILES, ignore_patterns=["*/*"])
+    except (HFValidationError, RepositoryNotFoundError):
+        fix = "Name a folder, or a Hugging Face model that you may read, like local:Qwen/Qwen3-0.6B."
+        raise GenerationError(Failure.FATAL, f"there is no model {model}. {fix}") from None
+    except Exception as error:
+        raise GenerationError(Failure.TRANSIENT, f"{model} cannot be downloaded: {error}") from None
+
+
+if __name__ == "__main__":
+    outcomes = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the outcomes
+    Worker(outcomes).serve(*sys.argv[1:])
+    os._exit(0)  # without waiting for the engine
