@@ -40,7 +40,9 @@ def new(
 
 
 def check(which: Which = None, quest: QuestName = None, dir: Dir = None, json: Json = False) -> None:
-    """Test a quest's gate, with no model: examples must pass, cheats must not, and every rule must fire.
+    """Test a quest's gate, with no model.
+
+    Its examples must pass, its cheats and some generic ones must not, and every rule must fire.
 
     Example: reins check ./invoices
     """
@@ -64,7 +66,7 @@ def check(which: Which = None, quest: QuestName = None, dir: Dir = None, json: J
 
 
 def rules(which: Which = None, quest: QuestName = None, dir: Dir = None, json: Json = False) -> None:
-    """List a quest's rules: what each refuses, and what it tells the model.
+    """List a quest's rules, and what each tells the model.
 
     Example: reins rules --quest emails
     """

@@ -17,6 +17,8 @@ def plain(value: Any) -> Any:
     match value:
         case None | bool() | Decimal():
             return value
+        case int() if value.bit_length() > 13_000:  # too long for Python to print
+            return Decimal(value)
         case _ if type(value) in (str, int, float):
             return value
         case dict():

@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
-from reins.core.codec import exact_number
+from reins.core.codec import exact_integer, exact_number
 from reins.core.verdict import Fact
 from reins.gate.data import clipped
 
 MAX_DEPTH = 64  # validators and encoders recurse, so this stays far below Python's own limit
-MAX_DIGITS = 4000  # Python will not read a much longer int, and would not finish making one of 1e999999999
+MAX_DIGITS = 20_000  # a validator that made an int of 1e999999999 would never finish
 
 _TAGS = "think|thinking|thought|reasoning"
 _THOUGHT_OPENS = re.compile(rf"\s*<({_TAGS})>")
@@ -176,18 +177,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return made
 
 
-def _integer(literal: str) -> int:
-    return int(_bounded(literal))
-
-
-def _fraction(literal: str) -> float | Decimal:
-    return exact_number(_bounded(literal))
-
-
-def _bounded(literal: str) -> str:
-    if len(literal) > MAX_DIGITS or abs(Decimal(literal).adjusted()) > MAX_DIGITS:
+def _number(read: Callable[[str], Any], literal: str) -> Any:
+    number = read(literal)
+    if isinstance(number, Decimal) and max(len(literal), abs(number.adjusted())) > MAX_DIGITS:
         raise ValueError(f"a number of more than {MAX_DIGITS} digits")
-    return literal
+    return number
 
 
 def _constant(name: str) -> None:
@@ -195,7 +189,10 @@ def _constant(name: str) -> None:
 
 
 _json = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=_fraction, parse_int=_integer, parse_constant=_constant
+    object_pairs_hook=_object,
+    parse_float=partial(_number, exact_number),
+    parse_int=partial(_number, exact_integer),
+    parse_constant=_constant,
 )
 
 
@@ -203,7 +200,4 @@ def _parse(text: str) -> Any:
     many = text.count("[") + text.count("{") > MAX_DEPTH
     if many and text.lstrip().startswith(("[", "{")) and _extent(text, 0)[1] > MAX_DEPTH:
         raise ValueError(f"nested more than {MAX_DEPTH} deep")
-    try:
-        return _json.decode(text)
-    except (ArithmeticError, RecursionError):
-        raise ValueError("too large to read") from None
+    return _json.decode(text)

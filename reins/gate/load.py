@@ -65,14 +65,14 @@ def _entry_file(path: Path) -> Path:
         if file := next((path / name for name in ENTRY_FILES if (path / name).is_file()), None):
             return file
         raise ReinsError(f"{path} holds no quest.py or quest.md. `reins new NAME` makes one.")
-    if path.suffix not in (".py", ".md"):
+    if path.suffix != ".py" and path.suffix.lower() != ".md":
         raise ReinsError(f"{path} is not a quest, which is a .py or .md file. Did you mean it as --input?")
     return path
 
 
 def _read(file: Path, folder: Folder) -> Quest:
     try:
-        if file.suffix == ".md":
+        if file.suffix.lower() == ".md":
             from reins.gate.markdown import read_quest
 
             quest = read_quest(file, folder)

@@ -249,3 +249,25 @@ def test_check_and_rules_as_commands(reins):
     assert reins.json("check", exit=1)["findings"] == ["example 2: the quest's code raised KeyError: 'text'"]
     rule = reins.json("rules", "--quest", ".")[-1]
     assert (rule["id"], rule["description"], rule["needs"]) == ("dead", "The page must load.", True)
+
+
+def test_check_sets_the_quest_up_and_takes_canned_votes(tmp_path):
+    (tmp_path / "quest.py").write_text(
+        "from reins import *\nquest = Quest('q', prompt='{{ text }}')\nwords = set()\n"
+        "@quest.lifespan\ndef dictionary():\n    words.update({'tea', 'tar'})\n    yield\n    words.clear()\n"
+        "@quest.fail\ndef no_word(case):\n"
+        "    if case.answer not in words: return Fact('answer', 'a word', case.answer)\n"
+        "quest.doubt('undrinkable', 'Is {{ answer }} unfit to drink?')\n"
+        "quest.example({'text': 'A drink?'}, 'tea')\n"
+        "quest.cheat('tar', {'text': 'A drink?'}, 'tar', stopped_by='undrinkable',\n"
+        "    grounds={'the skeptics': {'a': True, 'b': True}})"
+    )
+    loaded = load_quest(str(tmp_path))
+    assert check_quest(loaded).findings == []
+    assert judge(loaded.quest, {"text": ""}, "tea", {}).cause == "no-word"
+
+
+def test_rules_are_those_of_the_run_when_no_quest_is_named(reins):
+    assert "--quest" in reins("rules", exit=2).stderr
+    reins("scan", "--quest", "emails", reins.write("docs.csv", "text\nNo address.\n"))
+    assert "supersedes email-format, source-lacks-email" in reins("rules").stdout

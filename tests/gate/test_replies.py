@@ -67,7 +67,7 @@ def test_tags_fences_and_brackets_in_a_string_are_text(wrapping):
         ('{b: {"a": 1}}', "invalid JSON"),
         ('{"a": NaN}', "NaN is not"),
         ('{"a": 1e999999999}', "digits"),
-        pytest.param('{"a": ' + "9" * 5000 + "}", "digits", id="5000 digits"),
+        pytest.param('{"a": ' + "9" * 50_000 + "}", "digits", id="50,000 digits"),
         ('{"a": 1e9999999999999999999999}', "too large"),
         ('{"a":' * 100 + "1" + "}" * 100, "nested more than 64"),
     ],
@@ -100,7 +100,7 @@ def test_any_reply_gets_a_verdict_that_can_be_printed(reply, answer):
 
 @pytest.mark.parametrize("answer", [{"type": "object"}, dict])
 @pytest.mark.parametrize(
-    "literal", ["9" * 30, "9" * 4000, "0." + "123456789" * 4, "1E+400", '"\\ud83d"'], ids=len
+    "literal", ["9" * 30, "9" * 5000, "0." + "123456789" * 4, "1E+400", '"\\ud83d"'], ids=len
 )
 def test_odd_values_are_recorded_unchanged(answer, literal):
     reply = f'{{"a":{literal}}}'
@@ -163,7 +163,7 @@ def test_what_pydantic_would_misread_fails(rest):
 
 
 def test_a_huge_integer_in_a_model_can_be_recorded():
-    assert judged('{"count": 1e3000}', Line).answer == {"count": 10**3000}
+    assert judged('{"count": 1e5000}', Line).answer == {"count": Decimal("1e5000")}
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_a_huge_integer_in_a_model_can_be_recorded():
     [
         ({"multipleOf": 0.01}, "19.99", "19.991"),
         ({"multipleOf": 0.5}, "1e400", "0.50000000000000000000001"),
-        ({"type": "integer"}, "9" * 4000, "1.00000000000000000000001"),
+        ({"type": "integer"}, "9" * 5000, "1.00000000000000000000001"),
         ({"pattern": r"^\d+$"}, '"12"', '"12\\n"'),
         ({"pattern": r"^[\d$]\w$"}, '"$a"', '"٣a"'),
         ({"pattern": r"^(?<word>\p{Letter}+)$"}, '"éπ"', '"é1"'),
