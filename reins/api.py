@@ -1,27 +1,42 @@
 """Running a quest from Python, in a script or a notebook."""
 
 import asyncio
-import sys
+import signal
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from os import PathLike
+from contextlib import contextmanager
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from reins.core.events import Source
-from reins.core.result import Result
+from reins.cli.progress import Display, plain_line
+from reins.cli.terminal import tell
+from reins.core.config import Config
+from reins.core.events import Source, Stop
+from reins.core.result import Result, Story
 from reins.core.verdict import State
+from reins.daemon import endings
 from reins.daemon.life import serve
 from reins.errors import Exit, ReinsError
 from reins.gate.load import Loaded
 from reins.gate.quest import Quest
+from reins.leash import can_leash, leashed
+from reins.log.run import Run
 from reins.runs import binding, settings
+from reins.runs.audit import objection
+from reins.runs.edition import edition
 from reins.runs.folder import folder_for
 from reins.runs.starting import Plan, prepared
 from reins.tables.read import Reading, items_from
+from reins.words import count
+
+T = TypeVar("T")
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class RunStoppedError(ReinsError):
@@ -47,55 +62,105 @@ def run_quest(
     `flags` are those of `reins run`, such as `config`, `concurrency` and `max_cost`. The run is kept in `dir`
     like any other, so an item that is already locked there costs nothing.
     """
-    loaded = _in_python(quest) if isinstance(quest, Quest) else binding.load(str(quest))
-    fields = settings.given(backends=[backend] if isinstance(backend, str) else backend, **flags)
-    wanted = loaded.quest
-    seeded = list(items_from(items, "the", Reading(key_column), wanted.columns, wanted.optional_columns))
+    loaded = _in_python(quest) if isinstance(quest, Quest) else binding.load(fspath(quest))
+    gate = loaded.quest
+    fields = _settings(backend, flags)
+    seeded = list(items_from(items, "the", Reading(key_column), gate.columns, gate.optional_columns))
     if not seeded:
         return []
-    plan = Plan(loaded, Path(dir) if dir else folder_for(wanted.name), seeded)
-    interrupted = threading.Event()
+    keys = [item.key for item in seeded]
+    plan = Plan(loaded, Path(dir) if dir else folder_for(gate.name), seeded)
 
-    def work() -> list[Result]:
-        with prepared(plan, fields, "the same run_quest call", _Notes().tell) as run:
-            stop = serve(run, loaded, _Notes(), interrupted=interrupted)
-            results = [_typed(run.story(run.progress(item.key)).result, wanted) for item in seeded]
-        if any(result.state is State.TODO for result in results):
-            raise RunStoppedError(stop.message, Exit(stop.exit), results)
-        return results
+    def work(interrupted: threading.Event) -> tuple[list[Result], Stop]:
+        with prepared(plan, fields, "the same run_quest call", tell) as run:
+            _face_the_past(run, gate, keys)
+            with Display(run.summary) as display:
+                stop = serve(run, loaded, display, interrupted=interrupted)
+            tell(plain_line(run.summary, None))
+            return [_typed(run.story(run.progress(key)).result, gate) for key in keys], stop
 
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # a notebook's loop has this thread, so the daemon's needs another
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                return thread.submit(work).result()
-            finally:
-                interrupted.set()
-    return work()
+    with _alarm_kept():
+        results, stop = _interruptibly(work)
+    for number in _STOPPING:
+        if stop.message == endings.asked(number.name).message:
+            signal.raise_signal(number)  # the daemon only borrowed it: the program must hear it too
+    if any(result.state is State.TODO for result in results):
+        raise RunStoppedError(stop.message, Exit(stop.exit), results)
+    return results
 
 
 def _in_python(quest: Quest) -> Loaded:
     _ = quest.graph  # refuses a quest that anything would pass
-    return Loaded(quest, Source(quest.name, hash=""), None, Path.cwd())
+    quest.manuals.clear()  # they may be from before an edit
+    return Loaded(quest, Source(quest.name, edition(quest)), None, Path.cwd())
+
+
+def _settings(backend: str | Sequence[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """A call that names its backends means just what it says, whatever limits an earlier call set."""
+    if "config" in flags:
+        flags["config"] = flags["config"] and fspath(flags["config"])
+    fields = settings.given(backends=[backend] if isinstance(backend, str) else backend, **flags)
+    return asdict(Config()) | fields if "ladder" in fields else fields
+
+
+def _face_the_past(run: Run, quest: Quest, keys: list[str]) -> None:
+    """What earlier calls left in the folder must not pass for this call's work."""
+    known = [run.progress(key) for key in dict.fromkeys(keys)]
+    if passed := [run.story(progress) for progress in known if progress.state is State.PASS]:
+        with binding.set_up(quest):
+            _require_still_passing(passed, quest, run)
+    if others := run.summary.remaining - sum(progress.state is State.TODO for progress in known):
+        tell(f"{run.folder} also has {count(others, 'open item')} from before, which will be run too.")
+
+
+def _require_still_passing(passed: list[Story], quest: Quest, run: Run) -> None:
+    for story in passed:
+        if problem := leashed(run.summary.config.rule_timeout, objection, quest, story.item, story.last):
+            raise ReinsError(
+                f"{story.item.key!r} is locked PASS in {run.folder}, but the quest as it is now {problem}\n"
+                "A locked item never opens again, so give this edit of the quest another `dir`."
+            )
 
 
 def _typed(result: Result, quest: Quest) -> Result:
-    if result.state is not State.PASS:
-        return result
+    return replace(result, answer=quest.typed(result.answer)) if result.state is State.PASS else result
+
+
+def _interruptibly(work: Callable[[threading.Event], T]) -> T:
+    """In this thread, where the daemon hears signals itself, unless an event loop already has it."""
+    interrupted = threading.Event()
+    if not _loop_is_running():
+        return work(interrupted)
+    # asyncio's own handler would only cancel a task, which cannot happen until this call has returned.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler) if can_leash() else None
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(work, interrupted).result()
+        finally:
+            interrupted.set()
+            if usual is not None:
+                signal.signal(signal.SIGINT, usual)
+
+
+def _loop_is_running() -> bool:
     try:
-        return replace(result, answer=quest.typed(result.answer))
-    except ValueError as error:
-        raise ReinsError(
-            f"{result.key!r} passed with an earlier answer type ({error}). Give this quest another `dir`."
-        ) from None
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
-class _Notes:
-    def tell(self, note: str) -> None:
-        print(note, file=sys.stderr)
-
-    def tick(self) -> None:
-        pass
+@contextmanager
+def _alarm_kept() -> Iterator[None]:
+    """Rules are timed with the process's one alarm. The program's own is put back, and rings late if it is due."""
+    if not can_leash() or _loop_is_running():
+        yield
+        return
+    handler, began = signal.getsignal(signal.SIGALRM), time.monotonic()
+    left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL if handler is None else handler)
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, max(left - (time.monotonic() - began), 0.001), interval)

@@ -17,7 +17,10 @@ Files = Annotated[
 ]
 Key = typer.Option("--key", metavar="KEY", help="The item's key.")
 Claim = Annotated[bool, typer.Option("--claim", help="Lease the item, so that nobody else is handed it.")]
-Lease = Annotated[str, typer.Option("--lease", metavar="TIME", help="How long a claim lasts.")]
+Lease = Annotated[
+    str | None, typer.Option("--lease", metavar="TIME", help="Claim it for this long, not 15m.")
+]
+Skill = Annotated[bool, typer.Option("--skill", help="Print the agent skill, SKILL.md, and serve nothing.")]
 ReplyFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The reply. Default: stdin.")]
 
 
@@ -46,7 +49,7 @@ def scan(
 def next(
     key: Annotated[str | None, Key] = None,
     claim: Claim = False,
-    lease: Lease = "15m",
+    lease: Lease = None,
     dir: Dir = None,
     json: Json = False,
 ) -> None:
@@ -58,13 +61,12 @@ def next(
     """
     import asyncio
 
-    from reins.backend.times import parse_duration
     from reins.runs.folder import open_run
-    from reins.runs.manual import Manual
+    from reins.runs.manual import Manual, lease_of
 
-    seconds = parse_duration(lease) if claim else None
-    with open_run(dir) as run:
-        task = asyncio.run(Manual.of(run).next(key, seconds))
+    seconds = lease_of(lease) if claim or lease is not None else None
+    with open_run(dir) as run, Manual.of(run) as manual:
+        task = asyncio.run(manual.next(key, seconds))
     if json:
         show_json(task)
     elif task.key is not None:
@@ -89,8 +91,7 @@ def submit(key: Annotated[str, Key], file: ReplyFile = None, dir: Dir = None, js
     from reins.runs.folder import open_run
     from reins.runs.manual import Manual
 
-    with open_run(dir) as run:
-        manual = Manual.of(run)
+    with open_run(dir) as run, Manual.of(run) as manual:
         manual.require_open(key)
         receipt = asyncio.run(manual.submit(key, _read(file)))
     if json:
@@ -101,18 +102,22 @@ def submit(key: Annotated[str, Key], file: ReplyFile = None, dir: Dir = None, js
     raise typer.Exit(Exit.CHECK_FAILED if receipt.outcome is Outcome.FAIL else Exit.OK)
 
 
-def mcp(dir: Dir = None) -> None:
+def mcp(dir: Dir = None, skill: Skill = False) -> None:
     """Serve next, submit, status and rules to an agent, over stdio.
 
     Example: claude mcp add reins -- reins mcp --dir .reins/company-emails
     """
+    if skill:
+        from importlib.resources import files
+
+        return show(files("reins.agents").joinpath("SKILL.md").read_text("utf-8").rstrip())
     try:
         from reins.agents.server import serve
     except ModuleNotFoundError as error:
         raise ReinsError(f"`reins mcp` needs the mcp extra ({error}). Install reins with [mcp].") from None
     from reins.runs.folder import find_folder
 
-    serve(find_folder(dir))
+    return serve(find_folder(dir))
 
 
 def _read(file: Path | None) -> str:

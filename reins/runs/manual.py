@@ -1,14 +1,16 @@
 """The manual drivers: a person or an agent takes the place of the backend."""
 
-import sys
 import time
-from collections.abc import Callable, Collection
-from contextlib import redirect_stdout, suppress
+from bisect import bisect
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
+from reins.backend.times import parse_duration
 from reins.core.events import Attempt, Lease
 from reins.core.generation import Request
 from reins.core.playbook import Driver, When
@@ -17,6 +19,7 @@ from reins.core.verdict import Fact, Ground, Needs, Outcome, State, Verdict
 from reins.errors import Exit, ReinsError
 from reins.gate.judge import judge
 from reins.gate.load import Loaded
+from reins.gate.quest import Quest
 from reins.leash import leashed
 from reins.log.commits import Commits
 from reins.log.run import Run
@@ -25,6 +28,9 @@ from reins.turn import Call, Stage, Turn
 
 if TYPE_CHECKING:
     from reins.ground.resolver import Resolver
+
+LEASE = "15m"
+IN_ORDER = 256  # open items that `next` looks at one by one, before it skips ahead
 
 
 class Task(Struct):
@@ -61,6 +67,8 @@ class SetAsideError(ReinsError):
 
 
 class Manual:
+    """Takes one call at a time. Processes, each with its own, may share a run."""
+
     def __init__(self, run: Run, loaded: Loaded, resolver: "Callable[[], Resolver] | None" = None) -> None:
         """`resolver` makes what looks grounds up, in place of the real world."""
         self._resolver = resolver
@@ -69,15 +77,22 @@ class Manual:
         self._stage = Stage(loaded.quest, Commits(run))
 
     @classmethod
-    def of(cls, run: Run) -> Self:
-        return cls(run, quest_of(run.summary.quest, run.folder))
+    @contextmanager
+    def of(cls, run: Run) -> Iterator[Self]:
+        """With the run's quest loaded and set up, and what it prints sent to stderr."""
+        loaded = quest_of(run.summary.quest, run.folder)
+        with set_up(loaded.quest):
+            yield cls(run, loaded)
+
+    @property
+    def quest(self) -> Quest:
+        return self._loaded.quest
 
     async def next(self, key: str | None = None, lease: float | None = None) -> Task:
         summary = self._run.summary
         while progress := await self._stage.commits.commit(partial(self._pick, key, lease)):
             turn = Turn(self._stage, self, progress, self._run.summary.config)
-            with redirect_stdout(sys.stderr):
-                attempt = await turn.play(Driver.NEXT)
+            attempt = await turn.play(Driver.NEXT)
             if turn.system and attempt.prompt is not None:
                 until = progress.leased_until if lease else None
                 return Task(
@@ -92,8 +107,7 @@ class Manual:
         self._run.refresh()
         turn = Turn(self._stage, self, self.require_open(key), self._run.summary.config, reply=reply)
         note_edit(self._run, self._loaded.source)
-        with set_up(self._loaded.quest):
-            attempt = await turn.play(Driver.SUBMIT)
+        attempt = await turn.play(Driver.SUBMIT)
         _raise_fault(attempt)
         tries_left = max(1, turn.config.tries_allowed - attempt.tries) if attempt.state is State.TODO else 0
         verdict = (attempt.cause, attempt.facts, attempt.feedback or "")
@@ -133,7 +147,7 @@ class Manual:
         roster = await Roster.check(replace(turn.config, ladder=()), _ignore)
         try:
             crew = Crew(roster, wiring)
-            await crew.report_for_duty()
+            await crew.note_failures(roster.errors)
             return await judgement(turn, wiring, crew.skeptics)
         finally:
             await roster.close()
@@ -147,36 +161,59 @@ class Manual:
             return progress
         if progress.leased_until > now:
             raise ReinsError(
-                f"{key!r} is claimed for {progress.leased_until - now:.0f} s more. Take another."
+                f"{key!r} is claimed for {progress.leased_until - now:.0f} s more. Take another, "
+                "or, if the claim is yours, ask without claiming."
             )
         self._run.append(Lease(now, progress.key, now + lease))
         return self._run.progress(progress.key)
 
     def _first_free(self, now: float) -> Progress | None:
-        for _ in range(2):
-            seen, faulted = 0, None
-            for seen, progress in enumerate(self._run.open_items(page=32), 1):  # noqa: B007
-                if progress.leased_until > now:
-                    continue
-                if not (progress.troubled and self._faulted(progress)):
-                    return progress
-                faulted = faulted or progress
-            if seen >= self._run.summary.remaining:
-                break
-            self._run.verify_index()
-        return faulted
+        """Items whose last turn erred go last, and take turns, so that one bad item cannot block the rest."""
+        run = self._run
 
-    def _faulted(self, progress: Progress) -> bool:
-        with suppress(IndexError):
-            last = [at for at in progress.attempts if at < self._run.position][-1]
-            return self._run.read(last, Attempt).outcome is Outcome.FAULT
-        return False
+        def fresh(progress: Progress) -> bool:
+            return progress.leased_until <= now and not progress.troubled
+
+        def first_after(offset: int) -> Progress | None:
+            return next(run.open_items(offset, page=8), None)
+
+        if found := next(filter(fresh, islice(run.open_items(page=32), IN_ORDER)), None):
+            return found
+        # Items are handed out in order, so the taken ones are mostly one stretch, whose end can be searched for.
+        end = bisect(range(run.position), False, key=lambda at: not (p := first_after(at)) or fresh(p))
+        if (found := first_after(end)) and fresh(found):
+            return found
+        seen, best = self._search(now)
+        if seen < run.summary.remaining:
+            run.verify_index()
+            _, best = self._search(now)
+        return best
+
+    def _search(self, now: float) -> tuple[int, Progress | None]:
+        """How many items are open, and the free one that has waited longest."""
+        seen, best = 0, None
+        for progress in self._run.open_items(page=1024):
+            seen += 1
+            if progress.leased_until <= now and (not best or _waited(progress) < _waited(best)):
+                best = progress
+        return seen, best
 
     def require_open(self, key: str) -> Progress:
         progress = self._run.progress(key)
         if progress.state is not State.TODO:
             raise ReinsError(f"{key!r} is locked {progress.state}, and a locked item never opens again.")
         return progress
+
+
+def lease_of(duration: str | None) -> float:
+    """In seconds."""
+    if (seconds := parse_duration(LEASE if duration is None else duration)) <= 0:
+        raise ReinsError(f"A lease of {duration} would be over at once. Give a time such as {LEASE}.")
+    return seconds
+
+
+def _waited(progress: Progress) -> tuple[bool, int]:
+    return progress.troubled, progress.seen
 
 
 def _raise_fault(attempt: Attempt) -> None:

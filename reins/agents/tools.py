@@ -1,0 +1,59 @@
+"""What an agent may do with a run. Each tool is its arguments, and its docstring is what the agent reads."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from reins.log.run import Run
+from reins.runs.manual import LEASE, Manual, lease_of
+from reins.runs.status import status_of
+
+
+class Tool(Struct, forbid_unknown_fields=True):
+    async def use(self, run: Run, manual: Manual) -> object:
+        raise NotImplementedError
+
+
+class Next(Tool):
+    """Get an open item: its `key`, and the `system` and `prompt` to answer. A retry's prompt has the feedback.
+
+    A null key means that there is nothing to hand out: `remaining` is 0, or others have claimed what is left.
+    """
+
+    key: Annotated[str | None, Meta(description="A particular item. Default: any that is free.")] = None
+    claim: Annotated[bool, Meta(description="Keep it from others until you submit.")] = True
+    lease: Annotated[str, Meta(description="How long the claim lasts at most, such as 90s or 2h.")] = LEASE
+
+    async def use(self, run: Run, manual: Manual) -> object:
+        return await manual.next(self.key, lease_of(self.lease) if self.claim else None)
+
+
+class Submit(Tool):
+    """Have the gate judge your reply to an item. The verdict is recorded, and ends your claim.
+
+    A FAIL spends one of the item's few tries, and `facts` say what was wrong. Any `state` but TODO is final.
+    """
+
+    key: Annotated[str, Meta(description="As `next` gave it.")]
+    reply: Annotated[str, Meta(description="The whole reply as text, in the form that `system` asks for.")]
+
+    async def use(self, run: Run, manual: Manual) -> object:
+        return await manual.submit(self.key, self.reply)
+
+
+class Status(Tool):
+    """How far the run is. It is finished when `remaining` is 0, and not before."""
+
+    async def use(self, run: Run, manual: Manual) -> object:
+        return status_of(run)
+
+
+class Rules(Tool):
+    """The rules that every reply must survive, each with what it refuses and how to satisfy it."""
+
+    async def use(self, run: Run, manual: Manual) -> object:
+        return [rule.entry() for rule in manual.quest.rules]
+
+
+TOOLS: dict[str, type[Tool]] = {"next": Next, "submit": Submit, "status": Status, "rules": Rules}
+READ_ONLY = (Status, Rules)
