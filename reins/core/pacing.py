@@ -85,12 +85,12 @@ class Spacing:
 
     rpm: float | None
     tpm: float | None
-    _free_at: float = 0.0
+    free_at: float = 0.0
 
     def book(self, now: float, tokens: int) -> float:
         """Seconds that this call must wait."""
-        start = max(now, self._free_at)
-        self._free_at = start + max(
+        start = max(now, self.free_at)
+        self.free_at = start + max(
             60 / self.rpm if self.rpm else 0, 60 * tokens / self.tpm if self.tpm else 0
         )
         return start - now

@@ -22,6 +22,7 @@ from reins.words import clock
 
 QUICK_RETRIES = 2
 QUICK = 30.0  # seconds from the first call, after which none is made
+BOOK_AHEAD = 0.5  # seconds; under a rate limit, later calls wait in the queue, where a swap can reach them
 WORTH_TELLING = 10.0  # seconds parked
 LONGEST_PARK = 12 * 3600.0
 LONGEST_THROTTLE = 30 * 60.0  # with no reset time and no success
@@ -66,6 +67,8 @@ class Caller:
     def room(self, now: float) -> int:
         """How many calls may be in flight."""
         if now < self._parked_until or now < self.breaker.next_probe or self._budget.shortfall():
+            return 0
+        if self._spacing and self._spacing.free_at > now + BOOK_AHEAD:
             return 0
         return 1 if self.breaker.errors else self.width.limit
 
@@ -123,6 +126,8 @@ class Caller:
 
     async def _once(self, request: Request) -> Call:
         if self._spacing:
+            if self._spacing.free_at > time.monotonic() + BOOK_AHEAD:
+                raise NotCalledError
             tokens = (len(request.system) + len(request.prompt)) // 4 + request.max_tokens
             await self._rest(self._spacing.book(time.monotonic(), tokens))
         price = self.servers.price
@@ -155,8 +160,6 @@ class Caller:
             raise first
         from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
 
-        if not isinstance(first, ElsewhereError):
-            await self._rest(0.2)
         retrying = AsyncRetrying(
             sleep=self._rest,
             retry=retry_if_exception(worth_retrying),
@@ -164,7 +167,11 @@ class Caller:
             wait=wait_exponential_jitter(0.5, max=2, jitter=0.25),
             reraise=True,
         )
-        return await retrying(self._once, request)
+        try:
+            await self._rest(0.0 if isinstance(first, ElsewhereError) else 0.2)
+            return await retrying(self._once, request)
+        except NotCalledError:  # a limit stood in the way of the retry, and the breaker must still hear
+            raise first from None
 
     async def _failed(self, error: GenerationError, breaker_round: int, width_round: int) -> None:
         now = time.monotonic()

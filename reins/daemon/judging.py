@@ -8,6 +8,7 @@ from reins.core.generation import Failure, GenerationError, Request
 from reins.core.verdict import Finding, Ground, Lookup, Needs, Verdict, Vote
 from reins.daemon.caller import Caller, NotCalledError, Wiring
 from reins.gate.decode import UndecodableError, find_text
+from reins.leash import QuestFaultError
 from reins.turn import Turn
 
 _BALLOT = "You are a careful checker. Answer the question with one word: yes or no."
@@ -29,6 +30,8 @@ async def judgement(
         step = await engine.judge(turn.fields, attempt.reply or "", grounds, turn.config.rule_timeout)
         if not isinstance(step, Needs):
             return step, tuple(grounds.values())
+        if again := next((lookup for lookup in step.lookups if lookup.id in grounds), None):
+            raise QuestFaultError(f"the gate keeps asking for a ground that it has: {again.subject}")
         for found in await asyncio.gather(*map(look_up, step.lookups), return_exceptions=True):
             if isinstance(found, BaseException):
                 raise found

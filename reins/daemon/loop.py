@@ -137,7 +137,9 @@ class Daemon:
             lane.turns += 1
             self._spawn(self._turn(_Hands(self, crew, lane, progress)))
             if not (turns_left := turns_left - 1):
-                break
+                return None
+        if self.schedule.starved(now):
+            asyncio.get_running_loop().call_soon(self.wake.set)
         return None
 
     def _held_up(self, crew: Crew, now: float) -> bool:

@@ -89,6 +89,11 @@ class Schedule:
     def untried_remain(self) -> bool:
         return self.unread or any(lane.fresh for lane in self.lanes)
 
+    def starved(self, now: float) -> bool:
+        """The first tier is idle, though pages that have not been read may hold work for it."""
+        first = self.lanes[0]
+        return self.unread and not first.fresh and not first.retries and first.free_slots(now) > 0
+
     def due(self, now: float) -> Iterator[tuple[Lane, Progress | None]]:
         """What may start now. The caller counts each in `Lane.turns`. With no item, it is a probe."""
         for lane in reversed(self.lanes):

@@ -39,12 +39,15 @@ def swap(run: Run, fields: Mapping[str, Any], tell: Callable[[str], None]) -> li
 
 def stop(run: Run, tell: Callable[[str], None]) -> bool:
     """Ask the daemon to stop, and wait until it has. False if none is running."""
-    with run.writing():
-        if not run.running():
-            return False
-        run.append(Halt(time.time()))
-    tell("Asked the daemon to stop. Waiting for the turns in flight…")
+    if not run.running():
+        return False
+    tell("Asking the daemon to stop, once the turns in flight finish…")
+    asked: object = object()
     while run.running():
+        run.refresh()
+        if run.summary.start != asked:  # one that was still seeding has not heard
+            run.record(Halt(time.time()))
+            asked = run.summary.start
         time.sleep(POLL)
     return True
 

@@ -73,6 +73,11 @@ def test_a_pilot_projects_the_rest_which_resume_then_does(reins, standin):
     assert reins.json("resume")["turns"] == 100
 
 
+def test_a_rate_limit_does_not_hide_errors_from_the_breaker(reins, standin):
+    standin.status = 500
+    reins(*run_args(reins, 10, standin.spec(rpm=0.1)), "--max-errors", 1, exit=3)
+
+
 def test_a_rate_limit_spaces_calls_and_a_stop_does_not_wait_for_it(reins, standin):
     daemon = reins.start(*run_args(reins, 10, standin.spec(rpm=0.1)))
     eventually(lambda: standin.calls)
