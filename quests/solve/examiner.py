@@ -179,7 +179,7 @@ class Narrator(ast.NodeTransformer):
 
 
 def _equal(actual: Any, expected: Any) -> None:
-    if not actual == expected:  # noqa: SIM201  (the operator that the test used)
+    if actual != expected:
         raise Failure(brief.repr(expected), brief.repr(actual))
 
 
@@ -202,6 +202,8 @@ def examine(answer: Answer, task: dict[str, Any]) -> dict[str, str] | None:
             scope[name] = getattr(answer.module, name)
         places.append("the tests")
         exec(tests, scope)
+        if len(places) == 2:
+            raise Failure("an assertion to run", "none did")
     except Failure as failure:
         expected, actual = failure.args
     except Exception as error:

@@ -47,9 +47,7 @@ def task_of(item: Mapping[str, Any]) -> Task:
     if not question.strip():
         raise ValueError("no prompt or text")
     task = _stubbed(question, item) if item.get("entry_point") else _described(question, item)
-    if not task.names or not any(
-        isinstance(n, ast.Assert | ast.Attribute) for n in ast.walk(ast.parse(task.tests))
-    ):
+    if not task.names or not any(isinstance(n, ast.Assert) for n in ast.walk(ast.parse(task.tests))):
         raise ValueError("no tests that check the answer")
     return task
 

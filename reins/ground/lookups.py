@@ -42,7 +42,7 @@ class File(Lookup, frozen=True):
         return self.path
 
 
-class Command(Lookup, frozen=True, omit_defaults=True):
+class Command(Lookup, frozen=True):
     """A program run in the sandbox. Its ground's value is {"exit", "stdout", "stderr"}.
 
     The ground is confirmed when the program ends within its limits, whatever its exit status, and

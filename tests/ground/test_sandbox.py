@@ -1,5 +1,6 @@
 import asyncio
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -55,6 +56,7 @@ def test_a_lookup_has_the_same_id_in_another_process():
     other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd="/").stdout
     assert other.strip() == Command(("python", "a.py"), {"a.py": "1"}).id
     assert other.strip() != Command(("python", "a.py"), {"a.py": "2"}).id
+    assert other.strip() == pickle.loads(pickle.dumps(Command(("python", "a.py"), {"a.py": "1"}))).id
 
 
 FORKS = """
