@@ -15,8 +15,9 @@ from reins.backend.base import Backend, Options
 from reins.core.codec import Decoder, dumps
 from reins.core.config import Tier
 from reins.core.generation import FREE, Failure, GenerationError, Price, Reply, Request
-from reins_backends import local_worker
-from reins_backends.local_worker import Order, Outcome
+
+from . import local_worker
+from .local_worker import Order, Outcome
 
 if TYPE_CHECKING:
     from asyncio import Future, Task

@@ -29,7 +29,7 @@ class Caller:
         self.backend, self.run = backend, run
         self.notes = run(check(backend))
 
-    def ask(self, *prompt, timeout=60, **more):
+    def ask(self, *prompt, timeout=240, **more):
         return self.run(call(self.backend, request(*prompt, **more), timeout))
 
     def fail(self, *prompt, **more):

@@ -31,7 +31,7 @@ def test_a_schema_with_keywords_that_the_grammar_lacks_still_works():
     schema = {"type": "array", "items": {"type": "boolean"}, "maxItems": 1, "uniqueItems": True}
     with opened(SMALLEST) as caller:
         assert json.loads(caller.ask(schema=schema).text) in ([], [True], [False])
-        assert caller.ask(schema={"type": "string", "pattern": "^(?!x)(a)\\1$"}, max_tokens=3).text
+        assert caller.ask(schema={"$ref": "#/beyond-the-grammar"}, max_tokens=3).text
 
 
 @pytest.mark.live
