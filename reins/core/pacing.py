@@ -1,6 +1,6 @@
 """How hard to press one backend: how many calls at once, and how soon after one another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 FEWEST_SAMPLES = 4
 HOLD = 16  # measurements to stay put after a step up that did not pay, or met a 429
@@ -11,8 +11,8 @@ BACK_OFF = 0.8
 class Width:
     """Calls in flight: up while throughput rises, down once for each burst of 429s.
 
-    A measurement is the mean latency of as many calls as the limit, all begun under that limit. By Little's
-    law, the limit over that latency is the throughput.
+    A measurement is the latency of as many calls as the limit, all begun under that limit: the median, since
+    one of them may have waited for a model to load. By Little's law, the limit over that is the throughput.
     """
 
     limit: int
@@ -21,8 +21,7 @@ class Width:
     fixed: bool = False  # the user chose `most`, so only a 429 is a reason to be below it
     round: int = 0  # a call notes this as it starts
     _cut_round: int = 0
-    _seconds: float = 0.0
-    _samples: int = 0
+    _samples: list[float] = field(default_factory=list)
     _filled: bool = False
     _before: tuple[int, float] | None = None  # the limit and throughput before a step up
     _doubling: bool = True
@@ -36,10 +35,9 @@ class Width:
     def answered(self, round: int, seconds: float) -> None:
         if round != self.round:
             return
-        self._seconds += seconds
-        self._samples += 1
-        if self._samples >= max(self.limit, FEWEST_SAMPLES):
-            self._set(self._next(max(self._seconds / self._samples, 1e-6)))
+        self._samples.append(seconds)
+        if len(self._samples) >= max(self.limit, FEWEST_SAMPLES):
+            self._set(self._next(max(sorted(self._samples)[len(self._samples) // 2], 1e-6)))
 
     def throttled(self, round: int) -> bool:
         """True for the first 429 of a burst."""
@@ -47,7 +45,7 @@ class Width:
             return False
         self._refused_at, self._hold, self._doubling, self._before = self.limit, HOLD, False, None
         self._set(int(self.limit * BACK_OFF))
-        self._cut_round = self.round
+        self._cut_round = self.round = self.round + 1
         return True
 
     def _next(self, latency: float) -> int:
@@ -74,9 +72,8 @@ class Width:
 
     def _set(self, limit: int) -> None:
         limit = max(1, min(limit, self.most))
-        if limit != self.limit or not self._samples:
-            self.round += 1
-        self.limit, self._seconds, self._samples, self._filled = limit, 0.0, 0, False
+        self.round += limit != self.limit
+        self.limit, self._samples, self._filled = limit, [], False
 
 
 @dataclass

@@ -178,7 +178,8 @@ class Caller:
         if error.failure is Failure.ITEM:
             return self._served()
         if error.failure is Failure.FATAL:
-            return await self.unusable(error)
+            heard = self.breaker.open and breaker_round != self.breaker.round
+            return None if heard else await self.unusable(error)
         if error.failure is Failure.THROTTLED:
             self._bursts += self.width.throttled(width_round)
             if error.retry_after:

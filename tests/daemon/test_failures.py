@@ -68,8 +68,9 @@ def test_an_item_that_is_too_long_moves_up_and_else_is_set_aside(reins, standin)
 def test_items_wait_for_their_own_tier_while_the_others_go_on(reins, standin):
     standin.status, standin.only = 401, "middle"
     ladder = (standin.spec("weak"), standin.spec("middle"), standin.spec("strong"))
-    status = reins.json(*run_args(reins, 100, *ladder), exit=3)
-    assert (status["states"]["PASS"], status["remaining"], standin.calls["strong"]) == (90, 10, 0)
+    said = reins(*run_args(reins, 100, *ladder), exit=3).stderr
+    assert said.count("is not answering") == 1
+    assert (len(reins.lines("results.jsonl")), standin.calls["strong"]) == (90, 0)
 
 
 def test_a_hanging_or_dripping_server_is_timed_out(reins, standin):
