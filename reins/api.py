@@ -40,7 +40,7 @@ _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class RunStoppedError(ReinsError):
-    """The run ended with items left. `results` has every item as it stands; the same call goes on from there."""
+    """The run ended with items left. `results` has each as it stands; the same call goes on from there."""
 
     def __init__(self, message: str, exit: Exit, results: list[Result]) -> None:
         super().__init__(message)
@@ -152,7 +152,7 @@ def _loop_is_running() -> bool:
 
 @contextmanager
 def _alarm_kept() -> Iterator[None]:
-    """Rules are timed with the process's one alarm. The program's own is put back, and rings late if it is due."""
+    """Rules are timed with the process's one alarm. The program's own is put back, and may ring late."""
     if not can_leash() or _loop_is_running():
         yield
         return

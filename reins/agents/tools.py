@@ -15,7 +15,7 @@ class Tool(Struct, forbid_unknown_fields=True):
 
 
 class Next(Tool):
-    """Get an open item: its `key`, and the `system` and `prompt` to answer. A retry's prompt has the feedback.
+    """Get an open item: its `key`, and the `system` and `prompt` to answer. A retry's prompt has feedback.
 
     A null key means that there is nothing to hand out: `remaining` is 0, or others have claimed what is left.
     """

@@ -179,7 +179,7 @@ class Manual:
 
         if found := next(filter(fresh, islice(run.open_items(page=32), IN_ORDER)), None):
             return found
-        # Items are handed out in order, so the taken ones are mostly one stretch, whose end can be searched for.
+        # Items are handed out in order, so the taken ones are mostly one stretch: search for its end.
         end = bisect(range(run.position), False, key=lambda at: not (p := first_after(at)) or fresh(p))
         if (found := first_after(end)) and fresh(found):
             return found
