@@ -1,0 +1,1 @@
+"""Each company's contact address, with the page that shows it."""

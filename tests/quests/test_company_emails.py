@@ -1,0 +1,94 @@
+import asyncio
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from reins.gate.load import load_quest
+from reins.ground.resolver import Resolver
+from reins.log.run import Run
+from reins.runs.checking import check_quest
+from reins.runs.manual import Manual
+from reins_quests.company_emails.pages import owner_of, text_of
+
+PAGES = {
+    "www.larkfield.co.uk/": "<h1>Larkfield Bakery</h1>",
+    "www.larkfield.co.uk/contact": "<a href='mailto:orders%40larkfield.co.uk?subject=Hi'>Write to us</a>",
+    "hanbit-steel.co.kr/": "<p>한빛제강 문의: hanbit.steel@gmail.com</p>",
+    "tolmouth-ferry.org/": "Tolmouth Ferry: crew@tolmouth-ferry.org",
+}
+HOSTS = {address.partition("/")[0] for address in PAGES}
+
+
+class Sites(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = PAGES.get(self.headers["Host"].partition(":")[0] + self.path)
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write((body or "").encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class Dns:
+    async def addresses(self, host):
+        return ["127.0.0.1"] if host in HOSTS else []
+
+    async def mail_hosts(self, domain):
+        return [f"mx.{domain}."] if domain in ("larkfield.co.uk", "gmail.com") else []
+
+
+@pytest.fixture
+def port():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Sites) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+def test_the_gate_passes_its_example_and_stops_its_cheats():
+    assert [trial for trial in check_quest(load_quest("company-emails")).trials if trial.problem] == []
+
+
+def test_a_spreadsheet_goes_through_next_and_submit_and_is_audited_offline(reins, port):
+    reins.write(
+        "firms.csv", "id,company\nbakery,Larkfield Bakery Ltd\nsteel,(주)한빛제강\nferry,Tolmouth Ferry\n"
+    )
+    reins("scan", "--quest", "company-emails", "firms.csv")
+    assert "Company: Larkfield Bakery Ltd" in reins.json("next")["prompt"]
+
+    async def drive(manual):
+        async def submit(key, host, email, path="/"):
+            answer = {
+                "site": f"http://{host}:{port}",
+                "email": email,
+                "source": f"http://{host}:{port}{path}",
+            }
+            receipt = await manual.submit(key, json.dumps(answer))
+            return receipt.state, receipt.cause
+
+        bakery = ("bakery", "www.larkfield.co.uk")
+        assert await submit(*bakery, "orders@larkfield.co.uk", "/about") == ("TODO", "source-lacks-email")
+        assert "HTTP 404" in (await manual.next("bakery")).prompt
+        assert await submit(*bakery, "info@larkfield.co.uk", "/contact") == ("TODO", "source-lacks-email")
+        assert await submit(*bakery, "orders@larkfield.co.uk", "/contact") == ("PASS", None)
+        assert await submit("steel", "hanbit-steel.co.kr", "hanbit.steel@gmail.com") == ("REVIEW", "freemail")
+        assert await submit("ferry", "tolmouth-ferry.org", "crew@tolmouth-ferry.org") == ("TODO", "no-mx")
+
+    with Run(reins.cwd / ".reins/company-emails") as run:
+        asyncio.run(drive(Manual(run, load_quest("company-emails"), lambda: Resolver(HOSTS, dns=Dns()))))
+    assert [row["state"] for row in reins.lines("results.jsonl")] == ["PASS", "REVIEW"]
+    reins("audit")
+
+
+def test_a_page_is_read_as_a_person_sees_it():
+    html = "<td>a@b.org</td><td>c&#64;<b>d</b>.org<script>e@f.org</script><input value='g@h.org'><![x[ ]]>"
+    assert text_of({"type": "text/html", "text": html}).split() == ["a@b.org", "c@d.org"]
+
+
+def test_neighbours_under_a_public_suffix_are_different_owners():
+    assert owner_of("shop.acme.co.uk") == owner_of("ACME.co.uk") != owner_of("other.co.uk")
+    assert owner_of("a.github.io") != owner_of("b.github.io")
