@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from pydantic import BaseModel, Field
 
 from reins import Case, Fact, Finding, Mx, Page, Quest, contains, is_placeholder
-from reins_quests.emails.addresses import FREEMAIL, is_address
+from reins_quests.emails.addresses import FREEMAIL, is_address  # type: ignore[import-not-found]
 
 from .pages import host_of, owner_of, text_of
 

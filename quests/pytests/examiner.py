@@ -124,7 +124,7 @@ class Subject:
         self.module = item["module"]
         self.path = Path(item["path"]).absolute()
         self.tree = ast.parse(self.path.read_bytes())
-        self.function = mutation.functions(self.tree).get(item["function"])
+        self.function: Any = mutation.functions(self.tree).get(item["function"])
         self.source = item["source"]
 
     def load(self) -> str:

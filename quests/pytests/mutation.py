@@ -31,7 +31,8 @@ def other(value: Any) -> Any:
     if isinstance(value, bool):
         return not value
     if type(value) in (int, float):
-        return value * 2 + 1 if value > 0 else value - 1 if value < 0 else type(value)(1)
+        moved = value * 2 + (1 if value >= 0 else -1)  # far enough for pytest.approx, and of the same sign
+        return moved if abs(moved) > abs(value) else 1.0  # infinity and NaN do not move
     if isinstance(value, (str, bytes)):
         mark: Any = "~" if isinstance(value, str) else b"~"
         return value + mark

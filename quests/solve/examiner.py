@@ -61,7 +61,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> NoReturn:
             value = value.tolist()
         for kind in (*ATOMS, *CONTAINERS):
             if isinstance(value, kind):
-                parts = value.items() if isinstance(value, dict) else value
+                parts: Any = value.items() if isinstance(value, dict) else value
                 return kind.__name__, ATOMS[kind][0](value) if kind in ATOMS else list(map(pack, parts))
         kept.append(value)
         return None if value is None else ("handle", [len(kept) - 1, type(value).__name__])

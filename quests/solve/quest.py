@@ -84,15 +84,15 @@ def test_fails(case: Case[str]) -> Fact | None:
     return Fact(**failure) if failure else None
 
 
-VOWELS = {
+VOWELS: dict[str, Any] = {
     "prompt": "Write a function to count the vowels in a word.",
     "test_list": ["assert count_vowels('harbour') == 3", "assert count_vowels('myth') == 0"],
 }
-EVENS = {
+EVENS: dict[str, Any] = {
     "prompt": "Write a function to keep the even numbers of a list.",
     "test_list": ["assert sorted(evens([4, 7, 2])) == sorted([2, 4])"],
 }
-CLAMP = {
+CLAMP: dict[str, Any] = {
     "prompt": 'def clamp(x, low, high):\n    """The number from low to high that is nearest to x."""\n',
     "entry_point": "clamp",
     "test": "def check(candidate):\n    assert candidate(9, 0, 5) == 5\n    assert candidate(-4, 0, 5) == 0",

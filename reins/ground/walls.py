@@ -70,7 +70,7 @@ def bubblewrap(visible: Sequence[Path], hidden: Iterable[Path], room: int) -> li
         return walls
     # Root owns the files in /proc and is exempt from the limit on processes, so the sandbox is started
     # as nobody, from inside an outer one that lets nobody reach an interpreter in root's home.
-    # The kernel mounts the inner /proc only if a whole one is in view, and bubblewrap covers parts of its own.
+    # The kernel mounts the inner /proc only if a whole one is in view; bubblewrap covers parts of its own.
     outer = [bwrap, "--unshare-pid", "--die-with-parent", "--proc", "/proc", "--bind", "/proc", "/whole-proc"]
     outer += ["--dev", "/dev", "--dir", "/tmp"]
     outer += [*_passable(visible), *view, "--ro-bind", bwrap, "/bwrap", "--"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import socketserver
 import ssl
 import subprocess
 import threading
@@ -9,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 import pytest
+from dns import asyncresolver, message, rcode, rrset
 
 from reins.core.verdict import Finding
 from reins.ground.addresses import is_public, literal
@@ -189,3 +191,31 @@ def test_mail_hosts():
         assert look_up(Mx(domain)).finding is Finding.REFUTED
     dns = Dns()
     assert (look_up(Mx("slow.test"), dns=dns).finding, len(dns.asked)) == (Finding.UNCHECKED, 3)
+
+
+@pytest.mark.parametrize(
+    ("zone", "finding", "value"),
+    [
+        ({"acme.test.": ["20 b.test.", "10 a.test."]}, "confirmed", ["a.test", "b.test"]),
+        ({"iana.org.": ["10 a.test."]}, "refuted", None),
+        ({}, "unchecked", None),  # a resolver that denies every name says nothing about this one
+    ],
+)
+def test_mail_hosts_from_a_name_server(zone, finding, value, monkeypatch):
+    def answer(request, client, _):
+        reply = message.make_response(message.from_wire(request[0]))
+        name = reply.question[0].name.to_text()
+        if name in zone:
+            reply.answer.append(rrset.from_text(name, 60, "IN", "MX", *zone[name]))
+        else:
+            reply.set_rcode(rcode.NXDOMAIN)
+        request[1].sendto(reply.to_wire(), client)
+
+    with socketserver.UDPServer(("127.0.0.1", 0), answer) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        ours = asyncresolver.Resolver(configure=False)
+        ours.port, ours.nameservers = server.server_address[1], ["127.0.0.1"]
+        monkeypatch.setattr(asyncresolver, "default_resolver", ours)
+        ground = asyncio.run(Resolver().look_up(Mx("acme.test")))
+        server.shutdown()
+    assert (ground.finding, ground.value) == (finding, value)

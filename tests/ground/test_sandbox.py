@@ -81,11 +81,19 @@ time.sleep(60)
         ("open('a', 'wb').write(bytes(9 << 20))", {"disk_mb": 2}, "wrote more than 2 MB"),
         ("for n in range(9999): open(str(n), 'w')", {"disk_mb": 2}, "wrote more than 2 MB"),
         ("open('/dev/shm/a', 'wb').write(bytes(9 << 20))", {"disk_mb": 2}, "wrote more than 2 MB"),
-        ("x = [b'x' * 2**20 + b'%d' % n for n in range(400)]", {"memory_mb": 40}, "used more than 40 MB of memory"),
-        ("import mmap; mmap.mmap(-1, 99 << 20).write(b'x' * (60 << 20))", {"memory_mb": 99}, "used more than 99 MB of memory"),
+        (
+            "x = [b'x' * 2**20 + b'%d' % n for n in range(400)]",
+            {"memory_mb": 40},
+            "used more than 40 MB of memory",
+        ),
+        (
+            "import mmap; mmap.mmap(-1, 99 << 20).write(b'x' * (60 << 20))",
+            {"memory_mb": 99},
+            "used more than 99 MB of memory",
+        ),
         (FORKS, {"processes": 8}, "ran more than 8 processes and threads"),
     ],
-)  # fmt: skip
+)
 @linux_only
 def test_a_breached_limit_is_refuted_and_named(code, limit, detail):
     ground = python(code, **limit)
@@ -142,7 +150,7 @@ def test_an_interpreter_under_home_shows_nothing_beside_it(tmp_path, monkeypatch
     (tmp_path / "token").write_text("hunter2")
     (tmp_path / "lib/run").mkdir()
     (tmp_path / "lib/run/log.jsonl").write_text("hunter2")
-    script = f"python -c 'import sys; print(sys.prefix)'; cat {tmp_path}/token {tmp_path}/lib/run/*; touch {tmp_path}/lib/x"
+    script = f"python -c 'import sys; print(sys.prefix)'; cd {tmp_path}; cat token lib/run/*; touch lib/x"
     command = Command(("sh", "-c", script), python=str(tmp_path / "bin/python"))
     assert run(command, hidden=[tmp_path / "lib/run"]).value["stdout"] == f"{tmp_path}\n"
     assert not (tmp_path / "lib/x").exists()
