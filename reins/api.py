@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
+from reins import settings
 from reins.cli.progress import Display, plain_line
 from reins.cli.terminal import tell
 from reins.core.config import Config
@@ -24,9 +25,9 @@ from reins.daemon.life import serve
 from reins.errors import Exit, ReinsError
 from reins.gate.load import Loaded
 from reins.gate.quest import Quest
-from reins.leash import can_leash, leashed
+from reins.leash import can_leash, leashed, set_up
 from reins.log.run import Run
-from reins.runs import binding, settings
+from reins.runs import binding
 from reins.runs.audit import objection
 from reins.runs.edition import edition
 from reins.runs.folder import folder_for
@@ -107,7 +108,7 @@ def _face_the_past(run: Run, quest: Quest, keys: list[str]) -> None:
     """What earlier calls left in the folder must not pass for this call's work."""
     known = [run.progress(key) for key in dict.fromkeys(keys)]
     if passed := [run.story(progress) for progress in known if progress.state is State.PASS]:
-        with binding.set_up(quest):
+        with set_up(quest.around):
             _require_still_passing(passed, quest, run)
     if others := run.summary.remaining - sum(progress.state is State.TODO for progress in known):
         tell(f"{run.folder} also has {count(others, 'open item')} from before, which will be run too.")

@@ -1,17 +1,20 @@
 """Running a quest's own code, so that whatever it raises, or its hanging, is a fault of the quest alone."""
 
+import inspect
 import signal
+import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reins.errors import ReinsError
 
 T = TypeVar("T")
 
-_FRAMEWORK = str(Path(__file__).parent) + "/"
+_OURS = (f"{Path(__file__).parent}/", inspect.getfile(contextmanager))
 _armed = False
 
 
@@ -58,6 +61,29 @@ def leashed(seconds: float, function: Callable[..., T], *args: object) -> T:
         raise fault(error) from error
 
 
+@contextmanager
+def set_up(around: Callable[[], AbstractContextManager[Any]] | None) -> Iterator[None]:
+    """A quest's set-up and tear-down. What its code prints goes to stderr, since stdout is for results."""
+    with redirect_stdout(sys.stderr):
+        with blaming_the_quest():
+            lifespan = around() if around else nullcontext()
+            lifespan.__enter__()
+        try:
+            yield
+        finally:
+            with blaming_the_quest():
+                lifespan.__exit__(None, None, None)
+
+
+@contextmanager
+def blaming_the_quest() -> Iterator[None]:
+    """For code that may take as long as it likes."""
+    try:
+        yield
+    except Exception as error:
+        raise fault(error) from error
+
+
 def fault(error: BaseException) -> QuestFaultError:
     if isinstance(error, ReinsError):
         return QuestFaultError(str(error))
@@ -68,6 +94,6 @@ def fault(error: BaseException) -> QuestFaultError:
 
 def _place(error: BaseException) -> str:
     """The last line that ran in the file where the framework handed over to the quest."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_FRAMEWORK)]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_OURS)]
     own = [frame for frame in frames if frame.filename == frames[0].filename]
     return f" ({own[-1].filename} line {own[-1].lineno}, in {own[-1].name})" if own else ""

@@ -105,7 +105,7 @@ class SettingFlags:
 
     @property
     def given(self) -> dict[str, Any]:
-        from reins.runs.settings import given
+        from reins.settings import given
 
         return given(**vars(self))
 

@@ -16,7 +16,7 @@ from reins.daemon.estimate import SAMPLE, worst_case_note
 from reins.daemon.watch import WatchedFile
 from reins.errors import ReinsError
 from reins.leash import QuestFaultError
-from reins.runs.settings import changes, merged, validate
+from reins.settings import changes, merged, validate
 from reins.turn import Stage
 
 

@@ -12,9 +12,9 @@ from reins.core.verdict import Needs, Outcome, State
 from reins.gate.judge import judge, screen
 from reins.gate.load import Loaded
 from reins.gate.quest import Quest
-from reins.leash import QuestFaultError, leashed
+from reins.leash import QuestFaultError, leashed, set_up
 from reins.log.file import LogFile, decode, intact
-from reins.runs.binding import quest_of, set_up
+from reins.runs.binding import quest_of
 
 _EDIT = b'{"type":"edit"'
 
@@ -39,7 +39,7 @@ def audit(folder: Path) -> Audit:
                 source = edit.quest if isinstance(edit := file.parse(line, offset), Edit) else source
         loaded = quest_of(source, folder)
         auditor = _Auditor(file, loaded)
-        with set_up(loaded.quest):
+        with set_up(loaded.quest.around):
             for offset, line in file.lines(0, end):
                 auditor.see(line, offset)
         return auditor.audit

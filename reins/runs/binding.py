@@ -3,8 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,8 +11,6 @@ from msgspec.structs import replace
 from reins.core.events import FORMAT, Edit, Header, Source
 from reins.errors import ReinsError
 from reins.gate.load import Loaded, load_quest
-from reins.gate.quest import Quest
-from reins.leash import fault
 from reins.log import file
 from reins.log.run import Run
 from reins.runs.folder import holds_run
@@ -66,25 +63,6 @@ def note_edit(run: Run, source: Source) -> bool:
     if source != recorded:
         run.record(Edit(time.time(), source))
     return source.hash != recorded.hash
-
-
-@contextmanager
-def set_up(quest: Quest) -> Iterator[None]:
-    """The quest's set-up and tear-down. What its code prints goes to stderr, since stdout is for results."""
-    with redirect_stdout(sys.stderr):
-        around = quest.around() if quest.around else nullcontext()
-        _blaming_the_quest(around.__enter__)
-        try:
-            yield
-        finally:
-            _blaming_the_quest(around.__exit__, None, None, None)
-
-
-def _blaming_the_quest(function: Callable[..., object], *args: object) -> None:
-    try:
-        function(*args)
-    except Exception as error:
-        raise fault(error) from error
 
 
 def placed(source: Source, folder: Path) -> Source:

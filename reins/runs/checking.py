@@ -6,7 +6,7 @@ from itertools import islice
 from reins.gate.load import Loaded
 from reins.gate.trials import Report, try_gate
 from reins.ground.resolver import Resolver
-from reins.runs.binding import set_up
+from reins.leash import set_up
 from reins.tables.read import read_items
 from reins.tables.reading import Reading
 
@@ -25,5 +25,5 @@ def check_quest(loaded: Loaded) -> Report:
         finally:
             await resolver.close()
 
-    with set_up(quest):
+    with set_up(quest.around):
         return asyncio.run(trying())

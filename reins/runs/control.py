@@ -18,7 +18,8 @@ OUTPUT = "daemon.out"
 
 def swap(run: Run, fields: Mapping[str, Any], tell: Callable[[str], None]) -> list[str]:
     """Record a new config once its backends have answered, and say what changed."""
-    from reins.runs import binding, settings
+    from reins import settings
+    from reins.runs import binding
     from reins.runs.starting import vet
 
     quest = binding.quest_of(run.summary.quest, run.folder).quest

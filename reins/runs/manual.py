@@ -20,10 +20,10 @@ from reins.errors import Exit, ReinsError
 from reins.gate.judge import judge
 from reins.gate.load import Loaded
 from reins.gate.quest import Quest
-from reins.leash import leashed
+from reins.leash import leashed, set_up
 from reins.log.commits import Commits
 from reins.log.run import Run
-from reins.runs.binding import note_edit, quest_of, set_up
+from reins.runs.binding import note_edit, quest_of
 from reins.turn import Call, Stage, Turn
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Manual:
     def of(cls, run: Run) -> Iterator[Self]:
         """With the run's quest loaded and set up, and what it prints sent to stderr."""
         loaded = quest_of(run.summary.quest, run.folder)
-        with set_up(loaded.quest):
+        with set_up(loaded.quest.around):
             yield cls(run, loaded)
 
     @property

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from reins import settings
 from reins.core.config import Tier
 from reins.core.events import Item
 from reins.core.sampling import MAX_TOKENS
@@ -13,7 +14,6 @@ from reins.daemon.estimate import SAMPLE, prompts, tokens_per_prompt
 from reins.daemon.servers import Servers
 from reins.gate.prompt import manual
 from reins.log.run import Run
-from reins.runs import settings
 from reins.runs.folder import holds_run
 from reins.runs.seeding import Staged
 from reins.runs.starting import Plan, recorded

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reins import settings
 from reins.core.config import Config
 from reins.core.events import Item
 from reins.core.generation import GenerationError
@@ -13,7 +14,7 @@ from reins.core.summary import Summary
 from reins.errors import ReinsError
 from reins.gate.load import Loaded
 from reins.log.run import Run
-from reins.runs import binding, settings
+from reins.runs import binding
 from reins.runs.folder import find_folder, folder_for, holds_run
 from reins.runs.seeding import Staged, items_for
 from reins.tables.read import Reading
