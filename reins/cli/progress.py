@@ -67,7 +67,7 @@ class Display:
         if not self._live:
             return tell(note)
         with terminal_may_be_gone():
-            self._live.console.print(safe(note), markup=False, highlight=False, emoji=False, soft_wrap=True)
+            self._live.console.print(safe(note), markup=False, highlight=False, emoji=False)
         return None
 
     def tick(self) -> None:

@@ -1,6 +1,8 @@
 """reins status, and the same screen as the closing summary of a run."""
 
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -51,10 +53,14 @@ def print_status(status: "Status", json: bool) -> None:
         print(screen(status, sys.stdout.isatty()), flush=True)
 
 
-def screen(status: "Status", colour: bool) -> str:
+def screen(status: "Status", on_terminal: bool) -> str:
     def paint(code: str, text: str) -> str:
-        return f"\x1b[{code}m{text}\x1b[0m" if colour else text
+        return f"\x1b[{code}m{text}\x1b[0m" if on_terminal else text
 
+    why = "\n".join(_why(status)).splitlines()
+    if on_terminal:
+        columns = shutil.get_terminal_size().columns
+        why = [textwrap.fill(line, columns, break_long_words=False, break_on_hyphens=False) for line in why]
     width = len(f"{status.total:,}")
     states = [
         f"  {paint(code, f'{state:8}')}{n:>{width},}  {_share(n, status.total):>4}  {meaning}"
@@ -62,7 +68,7 @@ def screen(status: "Status", colour: bool) -> str:
         if (n := status.states[state]) or state is State.PASS
     ]
     parts = [
-        [paint("1", safe(f"{status.quest}: {status.condition}")) + safe(f"  ({status.dir})"), *_why(status)],
+        [paint("1", safe(f"{status.quest}: {status.condition}")) + safe(f"  ({status.dir})"), *why],
         [*states, f"  {_totals(status)}"],
         _table(_backends(status), left=1),
         _table(_causes(status), left=2),
@@ -152,7 +158,7 @@ def _follow(run: "Run", json: bool) -> None:
         while run.running():
             now = status_of(run)
             if live:
-                live.update(Text.from_ansi(screen(now, colour=True)), refresh=True)
+                live.update(Text.from_ansi(screen(now, on_terminal=True)), refresh=True)
             elif json:
                 show_json(now)
             elif last != (last := plain_line(run.summary, now.rate)):

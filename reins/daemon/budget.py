@@ -61,6 +61,6 @@ class Budget:
         if worst and self._max_cost is not None and spent + worst > self._max_cost:
             return (
                 f"{dollars(spent)} of the ${self._max_cost:g} cap is spent, and a call to {tier.name} "
-                f"could cost {dollars(worst)}. To go on: reins resume --max-cost DOLLARS"
+                f"could cost {dollars(worst)}. To go on, resume with a higher --max-cost."
             )
         return None

@@ -212,7 +212,8 @@ class Caller:
     async def _record_outage(self) -> None:
         breaker, now = self.breaker, time.monotonic()
         if not self._waiting or breaker.open:
-            self._wiring.tell(f"{self.tier.name} is not answering: {breaker.reason}")
+            opened = ", and its breaker is open" if breaker.open else ""
+            self._wiring.tell(f"{self.tier.name} is not answering{opened}: {breaker.reason}")
         await self._record_wait(breaker.reason, breaker.next_probe - now)
 
     async def _record_wait(self, reason: str, seconds: float) -> None:

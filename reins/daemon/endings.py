@@ -7,8 +7,6 @@ from reins.core.guards import FAULTS_IN_A_ROW
 from reins.errors import Exit
 from reins.words import clock, count, dollars, span
 
-RESUME = "reins resume"
-
 
 class Ending(NamedTuple):
     reason: str
@@ -20,14 +18,14 @@ FINISHED = Ending("finished", "Nothing is left to do.", Exit.OK)
 
 
 def asked(by: str) -> Ending:
-    return Ending("asked", f"Stopped by {by}. To go on: {RESUME}", Exit.WORK_LEFT)
+    return Ending("asked", f"Stopped by {by}.", Exit.WORK_LEFT)
 
 
 def breaker(backend: str, reason: str) -> Ending:
     return Ending(
         "breaker",
         f"{backend} cannot be used: {reason}\n"
-        f"No try was spent on that. Mend it and type `{RESUME}`, or use another: {RESUME} --backend NAME",
+        "No try was spent on that. Mend it and resume, or resume with another --backend.",
         Exit.BREAKER,
     )
 
@@ -36,7 +34,7 @@ def parked(backend: str, reason: str, reset: float, too_far: bool) -> Ending:
     return Ending(
         "usage-limit",
         f"{backend} is at its limit until {clock(reset)}: {reason}\n"
-        f"Type `{RESUME}` then, or use another now: {RESUME} --backend NAME",
+        "Resume then, or resume now with another --backend.",
         Exit.BREAKER if too_far else Exit.WORK_LEFT,
     )
 
@@ -46,13 +44,11 @@ def cap(shortfall: str) -> Ending:
 
 
 def max_turns(turns: int) -> Ending:
-    return cap(f"The run has had its {count(turns, 'turn')}. To go on: {RESUME} --max-turns MORE")
+    return cap(f"The run has had its {count(turns, 'turn')}. To go on, resume with a higher --max-turns.")
 
 
 def until(instant: float) -> Ending:
-    return Ending(
-        "until", f"Stopped at {clock(instant)}, as --until asked. To go on: {RESUME}", Exit.WORK_LEFT
-    )
+    return Ending("until", f"Stopped at {clock(instant)}, as --until asked.", Exit.WORK_LEFT)
 
 
 def pilot(items: int, rest: int, seconds: float, cost: float) -> Ending:
@@ -60,7 +56,7 @@ def pilot(items: int, rest: int, seconds: float, cost: float) -> Ending:
     return Ending(
         "pilot",
         f"The pilot of {count(items, 'item')} took {span(seconds)}. At that pace the other {rest:,} would "
-        f"take about {span(seconds / items * rest)}{price}. To do them: {RESUME}",
+        f"take about {span(seconds / items * rest)}{price}.",
         Exit.WORK_LEFT,
     )
 
@@ -69,7 +65,7 @@ def set_aside(items: int, key: str, why: str) -> Ending:
     return Ending(
         "set-aside",
         f"{count(items, 'item')} had to be set aside, still TODO. The last was {key!r}: {why}\n"
-        f"`{RESUME}` tries again, with another --backend if need be.",
+        "Resume to try again, with another --backend if need be.",
         Exit.WORK_LEFT,
     )
 
@@ -78,7 +74,7 @@ def broken_quest(error: str) -> Ending:
     return Ending(
         "quest-fault",
         f"The quest failed on {FAULTS_IN_A_ROW} items in a row: {error}\n"
-        f"No try was spent, and the replies are kept. Mend the quest, then: {RESUME}",
+        "No try was spent, and the replies are kept. Mend the quest, then resume.",
         Exit.BREAKER,
     )
 
@@ -87,7 +83,7 @@ def unreachable(items: int, example: str, too_many: bool) -> Ending:
     return Ending(
         "grounds",
         f"The grounds for {count(items, 'item')} could not be checked ({example}).\n"
-        f"Check the network. `{RESUME}` looks again, and sends what is still out of reach to REVIEW.",
+        "Check the network. Resuming looks again, and sends what is still out of reach to REVIEW.",
         Exit.BREAKER if too_many else Exit.WORK_LEFT,
     )
 
@@ -97,6 +93,6 @@ def nothing_passes(done: int, key: str) -> Ending:
         "nothing-passes",
         f"{done} items in a row ran out of tries, so the rest were left untried.\n"
         f"See why: reins show {shlex.quote(key)}\n"
-        f"Then mend the quest, or `{RESUME} --backend STRONGER`, or `{RESUME} --keep-going`.",
+        "Then mend the quest, or resume with a stronger --backend, or with --keep-going.",
         Exit.BREAKER,
     )
