@@ -35,15 +35,18 @@ class Results:
         self.path = log.path.with_name(NAME)
         self.extent = extent
         self._log = log
-        self._owed: list[bytes] = []
+        self._owed = bytearray()
+
+    @property
+    def crowded(self) -> bool:
+        return len(self._owed) >= _BLOCK
 
     def owe(self, attempt: Attempt) -> None:
-        self._owed.append(_row(attempt))
+        self._owed += _row(attempt)
 
     def write(self, position: int, last: bool = True, durably: bool = False) -> None:
         """Add the rows that are owed, unless another process has. `last` if the Log ends at this position."""
-        was, rows = self.extent, b"".join(self._owed)
-        self._owed = []
+        was, rows, self._owed = self.extent, self._owed, bytearray()
         self.extent = Extent(was.size + len(rows), (was.tail + rows[-_TAIL:])[-_TAIL:], crc32(rows, was.crc))
         with self._open() as file:
             found = os.pread(file.fileno(), len(was.tail) + len(rows), was.size - len(was.tail))

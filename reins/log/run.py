@@ -203,14 +203,14 @@ class Run:
         if size < self.position:
             raise self.file.damaged(size, "the records that were here are gone")
         self.file.sync()  # a writer may have been killed between its append and its sync
-        for count, (offset, line) in enumerate(self.file.lines(self.position, size), 1):
+        for offset, line in self.file.lines(self.position, size):
             self._apply(self.file.parse(line, offset), offset)
             self.position = offset + len(line)
-            if count % SAVE_RECORDS == 0:
+            if self._items.crowded:
+                self._save()
+            elif self._results.crowded:
                 with suppress(OSError):
                     self._results.write(self.position, last=False)
-                if self._items.crowded:
-                    self._save()
         self._save_if_due()
 
     def _apply(self, event: Event, offset: int) -> None:
