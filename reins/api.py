@@ -3,10 +3,8 @@
 import asyncio
 import signal
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,7 +23,7 @@ from reins.daemon.life import serve
 from reins.errors import Exit, ReinsError
 from reins.gate.load import Loaded
 from reins.gate.quest import Quest
-from reins.leash import can_leash, leashed, set_up
+from reins.leash import alarm_borrowed, can_leash, leashed, set_up
 from reins.log.run import Run
 from reins.runs import binding
 from reins.runs.audit import objection
@@ -80,8 +78,7 @@ def run_quest(
             tell(plain_line(run.summary, None))
             return [_typed(run.story(run.progress(key)).result, gate) for key in keys], stop
 
-    with _alarm_kept():
-        results, stop = _interruptibly(work)
+    results, stop = _interruptibly(work)
     for number in _STOPPING:
         if stop.message == endings.asked(number.name).message:
             signal.raise_signal(number)  # the daemon only borrowed it: the program must hear it too
@@ -108,7 +105,7 @@ def _face_the_past(run: Run, quest: Quest, keys: list[str]) -> None:
     """What earlier calls left in the folder must not pass for this call's work."""
     known = [run.progress(key) for key in dict.fromkeys(keys)]
     if passed := [run.story(progress) for progress in known if progress.state is State.PASS]:
-        with set_up(quest.around):
+        with set_up(quest.around), alarm_borrowed():
             _require_still_passing(passed, quest, run)
     if others := run.summary.remaining - sum(progress.state is State.TODO for progress in known):
         tell(f"{run.folder} also has {count(others, 'open item')} from before, which will be run too.")
@@ -149,19 +146,3 @@ def _loop_is_running() -> bool:
     except RuntimeError:
         return False
     return True
-
-
-@contextmanager
-def _alarm_kept() -> Iterator[None]:
-    """Rules are timed with the process's one alarm. The program's own is put back, and may ring late."""
-    if not can_leash() or _loop_is_running():
-        yield
-        return
-    handler, began = signal.getsignal(signal.SIGALRM), time.monotonic()
-    left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGALRM, signal.SIG_DFL if handler is None else handler)
-        if left:
-            signal.setitimer(signal.ITIMER_REAL, max(left - (time.monotonic() - began), 0.001), interval)

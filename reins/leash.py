@@ -1,9 +1,9 @@
 """Running a quest's own code, so that whatever it raises, or its hanging, is a fault of the quest alone."""
 
-import inspect
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
@@ -14,8 +14,9 @@ from reins.errors import ReinsError
 
 T = TypeVar("T")
 
-_OURS = (f"{Path(__file__).parent}/", inspect.getfile(contextmanager))
+_OURS = (f"{Path(__file__).parent}/", contextmanager.__code__.co_filename)
 _armed = False
+_borrowed = False
 
 
 class QuestFaultError(ReinsError):
@@ -40,11 +41,34 @@ def can_leash() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
+@contextmanager
+def alarm_borrowed() -> Iterator[None]:
+    """A process has one alarm. The program's own is put back afterwards, and may ring late.
+
+    Borrowing costs more than a quick rule does, so whoever runs many should borrow once, around them all.
+    """
+    global _borrowed
+    if _borrowed or not can_leash():
+        yield
+        return
+    left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
+    handler, due = signal.signal(signal.SIGALRM, _tug), time.monotonic() + left
+    _borrowed = True
+    try:
+        yield
+    finally:
+        _borrowed = False
+        signal.signal(signal.SIGALRM, signal.SIG_DFL if handler is None else handler)
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, max(due - time.monotonic(), 0.001), interval)
+
+
 def leashed(seconds: float, function: Callable[..., T], *args: object) -> T:
     global _armed
     timed = can_leash()
-    if timed and signal.getsignal(signal.SIGALRM) is not _tug:
-        signal.signal(signal.SIGALRM, _tug)
+    if timed and not _borrowed:
+        with alarm_borrowed():
+            return leashed(seconds, function, *args)
     try:
         try:
             if timed:

@@ -1,5 +1,7 @@
 """The `reins` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -60,6 +62,9 @@ def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage, and at exit the system takes it all back anyway.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]  # building just that one is quicker
     try:
         build(asked or COMMANDS)(prog_name="reins")

@@ -25,7 +25,7 @@ from reins.daemon.engine import Engine
 from reins.daemon.loop import Daemon
 from reins.errors import ReinsError
 from reins.gate.load import Loaded
-from reins.leash import can_leash, set_up
+from reins.leash import alarm_borrowed, can_leash, set_up
 from reins.log.commits import Commits
 from reins.log.run import Run
 from reins.turn import Stage
@@ -52,7 +52,7 @@ def serve(
     diagnostics.log.info("start", pid=os.getpid(), quest=loaded.source.name, remaining=run.summary.remaining)
     _allow_many_sockets()
     try:
-        with set_up(loaded.quest.around), _awake():
+        with set_up(loaded.quest.around), alarm_borrowed(), _awake():
             ending = uvloop.run(_work(run, loaded, diagnostics, watcher.tick, pilot, interrupted))
     except Exception as error:
         diagnostics.log.error("crash", exc_info=True)

@@ -12,7 +12,7 @@ from reins.core.verdict import Needs, Outcome, State
 from reins.gate.judge import judge, screen
 from reins.gate.load import Loaded
 from reins.gate.quest import Quest
-from reins.leash import QuestFaultError, leashed, set_up
+from reins.leash import QuestFaultError, alarm_borrowed, leashed, set_up
 from reins.log.file import LogFile, decode, intact
 from reins.runs.binding import quest_of
 
@@ -39,7 +39,7 @@ def audit(folder: Path) -> Audit:
                 source = edit.quest if isinstance(edit := file.parse(line, offset), Edit) else source
         loaded = quest_of(source, folder)
         auditor = _Auditor(file, loaded)
-        with set_up(loaded.quest.around):
+        with set_up(loaded.quest.around), alarm_borrowed():
             for offset, line in file.lines(0, end):
                 auditor.see(line, offset)
         return auditor.audit
