@@ -173,11 +173,11 @@ class Index:
         self._left = self._stamp()
 
     def _stamp(self) -> tuple[int, int, int] | None:
-        try:
-            status = self._path and self._path.stat()
-        except OSError:
-            return None
-        return status and (status.st_ino, status.st_size, status.st_mtime_ns)
+        with suppress(OSError):
+            if self._path:
+                status = self._path.stat()
+                return status.st_ino, status.st_size, status.st_mtime_ns
+        return None
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         try:
