@@ -16,7 +16,10 @@ def task(quest: Quest, item: Mapping[str, Any]) -> str:
 
 
 def manual(quest: Quest, cause: str | None) -> str:
-    """The coaching comes last, so that every request begins alike and a server's prefix cache hits."""
+    """The coaching comes last, so that every request begins alike and a server's prefix cache hits.
+
+    The examples come first: next to the task, a small model copies their values (docs/quality.md).
+    """
     if cause not in quest.manuals:
         coaching = next((rule.coach for rule in quest.rules if rule.id == cause), "")
         # A quest that decodes replies itself has its own format, and its own words for it.
@@ -26,7 +29,7 @@ def manual(quest: Quest, cause: str | None) -> str:
             for example in quest.examples
             if example.shown
         ]
-        quest.manuals[cause] = "\n\n".join(filter(None, [quest.system, instruction, *worked, coaching]))
+        quest.manuals[cause] = "\n\n".join(filter(None, [*worked, quest.system, instruction, coaching]))
     return quest.manuals[cause]
 
 

@@ -139,9 +139,9 @@ def test_the_manual_is_constant_up_to_the_coaching():
     quest.example({"text": "three"}, {"n": 3}, shown=False)
     quest.fail(lambda case: None, id="wrong", coach="Count again.")
     assert manual(quest, None) == (
+        'Example task:\ntwo\n\nExample reply:\n{"n": 2}\n\n'
         "Count.\n\nReply with one JSON object and nothing else. Its keys are:\n"
-        '- n (integer): how many\n- unit ("kg" or null)\n\n'
-        'Example task:\ntwo\n\nExample reply:\n{"n": 2}'
+        '- n (integer): how many\n- unit ("kg" or null)'
     )
     assert manual(quest, "wrong") == manual(quest, None) + "\n\nCount again."
     assert manual(quest, "renamed-since") == manual(quest, None)
