@@ -47,20 +47,29 @@ def sync(descriptor: int) -> None:
 
 def create(folder: Path, header: Header, events: Iterable[Event] = ()) -> None:
     """Make the Log appear whole or not at all. Of two processes that race, the first wins."""
-    path, draft = folder / NAME, folder / f".{NAME}.draft"
+    path = folder / NAME
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with turnstile(folder):
             if not path.exists():
-                with draft.open("wb", buffering=_BLOCK) as file:
-                    file.writelines(map(encode, chain([header], events)))
-                    file.flush()
-                    sync(file.fileno())
-                draft.rename(path)
+                _write_whole(path, chain([header], events))
         for parent in (folder, *folder.absolute().parents[:2]):
             _sync_folder(parent)
     except OSError as error:
         raise LogUnwritableError(f"Cannot create {path}: {error.strerror}. Nothing was recorded.") from error
+
+
+def _write_whole(path: Path, events: Iterable[Event]) -> None:
+    draft = path.with_name(f".{NAME}.draft")
+    try:
+        with draft.open("wb", buffering=_BLOCK) as file:
+            file.writelines(map(encode, events))
+            file.flush()
+            sync(file.fileno())
+        draft.rename(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def _sync_folder(folder: Path) -> None:
