@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from reins.core.config import Config, Tier
 from reins.core.generation import Failure, GenerationError
 from reins.daemon.caller import Caller, Wiring
+from reins.daemon.panel import Skeptic
 from reins.daemon.servers import Servers
 from reins.errors import ReinsError
 
@@ -77,7 +78,10 @@ class Crew:
             for name, servers in roster.servers.items()
         }
         self.ladder = [self._callers[tier.name] for tier in config.ladder]
-        self.skeptics = [self._callers[tier.name] for tier in config.skeptics]
+        self.skeptics = [Skeptic(self._callers[tier.name], wiring.closing) for tier in config.skeptics]
+
+    def skeptics_down(self, now: float) -> list[Caller]:
+        return [skeptic.caller for skeptic in self.skeptics if skeptic.caller.down(now)]
 
     async def note_failures(self, errors: Mapping[str, GenerationError]) -> None:
         """Open the breaker of each backend that failed its check."""

@@ -144,7 +144,7 @@ class Daemon:
 
     def _held_up(self, crew: Crew, now: float) -> bool:
         """More replies are no use while they could not be judged."""
-        down = [skeptic for skeptic in crew.skeptics if skeptic.down(now)]
+        down = crew.skeptics_down(now)
         for skeptic in down:
             if skeptic.room(now):
                 self._probe(skeptic)
@@ -207,7 +207,7 @@ class Daemon:
             return endings.FINISHED
         if summary.config.max_turns and summary.turns >= summary.config.max_turns:
             return endings.max_turns(summary.turns)
-        if down := [skeptic for skeptic in (self._crew.skeptics if self._crew else ()) if skeptic.down(now)]:
+        if self._crew and (down := self._crew.skeptics_down(now)):
             return next(filter(None, (skeptic.obstacle(now) for skeptic in down)), None)
         if len(schedule.on_grounds) >= WAITING_ON_GROUNDS:
             return self._unreachable()

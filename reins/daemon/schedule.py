@@ -72,7 +72,7 @@ class Schedule:
     def take_on(self, crew: Crew) -> None:
         """Route everything again, under a new config. That ends every setting aside."""
         queued = [key for lane in self.lanes for key in (*lane.retries, *lane.fresh, *lane.troubled)]
-        self._config = crew.config
+        self._config, self._skeptics = crew.config, crew.skeptics
         self.lanes = [Lane(caller, top=caller is crew.ladder[-1]) for caller in crew.ladder]
         self._floor.clear()
         self._one_more_go.clear()
@@ -147,14 +147,14 @@ class Schedule:
         if attempt.state is not State.TODO:
             return
         if attempt.then == Then.WAIT and (missing := unchecked(attempt)):
-            if kind(missing[0]) == VOTE:
-                self.on_skeptics.append(key)
-            else:
+            if kind(missing[0]) != VOTE:
                 self.on_grounds[key] = missing[0]
+            elif blame := next(filter(None, (skeptic.blame(key) for skeptic in self._skeptics)), None):
+                self._set_aside(key, blame, erred=True)
+            else:
+                self.on_skeptics.append(key)
         elif attempt.then == Then.SET_ASIDE and (lane in self.lanes or attempt.outcome is Outcome.FAULT):
-            self.aside[key] = attempt.error or attempt.outcome
-            if attempt.outcome is Outcome.ERROR and key not in self._had_it:
-                self._one_more_go.append(key)
+            self._set_aside(key, attempt.error or attempt.outcome, erred=attempt.outcome is Outcome.ERROR)
         else:
             self.place(key)
 
@@ -179,6 +179,11 @@ class Schedule:
 
     def start_over(self) -> None:
         self._cursor, self._total_read = 0, -1
+
+    def _set_aside(self, key: str, why: str, erred: bool) -> None:
+        self.aside[key] = why
+        if erred and key not in self._had_it:
+            self._one_more_go.append(key)
 
     def _read_page(self) -> None:
         wanted = PAGE if self._pilot is None else min(PAGE, self._pilot - self.admitted)
