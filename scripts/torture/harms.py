@@ -53,7 +53,7 @@ def write_beside(night: Night) -> None:
         if receipt := night.ended(submit, 0, 1, 2):
             night.receipts.append(json.loads(receipt))
         else:
-            said = (night.home / f"{submit.life}.err").read_text()
+            said = night.stderr(submit)
             require("is locked" in said, f"submit was refused: {said}")
         night.figures["submit" if receipt else "submit, too late"] += 1
 

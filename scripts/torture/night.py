@@ -76,10 +76,13 @@ class Night:
     def ended(self, process: subprocess.Popen, *exits: int) -> str:
         """Its stdout, once it has ended in one of these ways."""
         process.wait(DEADLINE)
-        out, err = ((self.home / f"{process.life}.{stream}").read_text() for stream in ("out", "err"))
+        err = self.stderr(process)
         clean = process.returncode in exits and "Traceback" not in err
         require(clean, f"reins {process.args[1]} ended with {process.returncode}:\n{err[-3000:]}")
-        return out
+        return (self.home / f"{process.life}.out").read_text()
+
+    def stderr(self, process: subprocess.Popen) -> str:
+        return (self.home / f"{process.life}.err").read_text()
 
     def reins(self, *args: str, exits: tuple[int, ...] = (0,)) -> str:
         return self.ended(self.start(*args), *exits)

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from standin import CONTACT
 
@@ -33,16 +32,12 @@ def kills(trial: Trial) -> None:
 def _kill_once(night: Night, command: list[str], start_up: float) -> float:
     """Returns how long a start takes, as last seen."""
     chance, figures, witness, server = night.chance, night.figures, night.witness, night.server
-    log, seeded = night.folder / "log.jsonl", bool(witness.states)
     if chance.random() < 0.1:
         (night.folder / chance.choice(["index.sqlite", "results.jsonl"])).unlink(missing_ok=True)
     server.requests.clear()
     began, night.daemon = time.monotonic(), night.start(*command)
     if chance.random() < 0.25:
         time.sleep(chance.uniform(0, start_up))
-    elif not seeded:
-        size, aim = _size(log), chance.uniform(0, 2e6)  # the items take 1.6 MB
-        night.until(lambda: size != _size(log) > aim, pause=0)
     else:
         night.until(lambda: server.requests)
         start_up = time.monotonic() - began
@@ -61,10 +56,9 @@ def _kill_once(night: Night, command: list[str], start_up: float) -> float:
     repeated = len(calls) - len(recorded)
     require(repeated <= 2 * WIDTH, f"{repeated} calls were lost, more than could be in flight")
     if night.daemon.returncode:
-        moment = "working" if calls else "starting" if witness.states else "seeding"
+        moment = "working" if calls else "starting"
         figures.update({"kills": 1, f"kills while {moment}": 1, "calls repeated": repeated})
         figures["most calls repeated by one kill"] = max(figures["most calls repeated by one kill"], repeated)
-        figures["kills that left a tail"] += bool(witness.tail)
     if witness.states and not witness.tail and chance.random() < 0.2:
         _tear(night)
     return start_up
@@ -79,10 +73,33 @@ def _tear(night: Night) -> None:
     night.figures["half records added"] += 1
 
 
-def _size(path: os.PathLike) -> int:
-    with suppress(FileNotFoundError):
-        return os.path.getsize(path)  # noqa: PTH202
-    return 0
+def seeding(trial: Trial) -> None:
+    while trial.figures["kills in mid-scan"] < trial.size:
+        with night_of(trial) as night:
+            seed = ["run", "--quest", "emails", "--input", night.more_documents(5000), *night.ladder()]
+            while not night.witness.states and trial.figures["kills in mid-scan"] < trial.size:
+                _kill_in_mid_scan(night, seed)
+            night.reins(*seed, "--limit", "5", exits=(4,))
+            night.witness.look()
+            require(len(night.witness.states) == night.items, "the scan did not add its items in the end")
+
+
+def _kill_in_mid_scan(night: Night, seed: list[str]) -> None:
+    def size() -> int:
+        return log.stat().st_size if log.exists() else 0
+
+    log, witness = night.folder / "log.jsonl", night.witness
+    before, aim = size(), night.chance.uniform(1e4, 3e6)  # the items take 5 MB
+    night.daemon = night.start(*seed)
+    night.until(lambda: before != size() > aim, pause=0)
+    night.daemon.kill()
+    night.ended(night.daemon, -signal.SIGKILL)
+    witness.look()
+    require(len(witness.states) in (0, night.items), "a kill left a part of the items")
+    if not witness.states:
+        night.ended(resume := night.start("resume"), 2)
+        require("Type: reins run --quest emails" in night.stderr(resume), "resume does not say what to type")
+        night.figures["kills in mid-scan"] += 1
 
 
 def full_disk(trial: Trial) -> None:
@@ -143,6 +160,7 @@ def beside_a_daemon(*choices: Callable[[Night], None], timeout: int = 60) -> Cal
 # Each trial, and its size in a full run.
 TRIALS = {
     "kills": (kills, 1000),
+    "seeding": (seeding, 50),
     "full-disk": (full_disk, 50),
     "deletions": (beside_a_daemon(harms.delete_a_file), 100),
     "second-daemon": (beside_a_daemon(harms.second_daemon), 30),
