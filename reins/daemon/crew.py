@@ -27,14 +27,17 @@ class Roster:
     async def check(
         cls, config: Config, tell: Callable[[str], None], known: Mapping[str, Servers] = {}
     ) -> Self:
-        """`known` servers are used again where their tier is the same, which keeps a loaded model loaded."""
+        """`known` servers are used again where their tier is the same, which keeps a loaded model loaded.
+
+        Once they have passed a check, whether they are up is for their breaker to say.
+        """
         roster = cls(config)
 
         async def enlist(tier: Tier) -> Tier:
             old = known.get(tier.name)
             servers = old if old and old.tier == tier else Servers(tier)
             try:
-                for note in await servers.check():
+                for note in [] if servers.checked else await servers.check():
                     tell(note)
             except GenerationError as error:
                 roster.errors[tier.name] = error

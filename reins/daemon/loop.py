@@ -121,8 +121,6 @@ class Daemon:
             return self.stop(endings.asked("`reins stop`"))
         if config.until and time.time() >= config.until:
             return self.stop(endings.until(config.until))
-        if self._restaffing:
-            return None
         if not crew or (config is not crew.config and config != crew.config):
             return self._restaff()
         if self._held_up(crew, now):

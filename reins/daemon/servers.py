@@ -34,6 +34,10 @@ class Servers:
     def __len__(self) -> int:
         return len(self._servers)
 
+    @property
+    def checked(self) -> bool:
+        return any(server.checked for server in self._servers)
+
     async def check(self) -> list[str]:
         """What the user should know. Raises GenerationError if no server is ready."""
         found = await asyncio.gather(*map(self._check, self._servers), return_exceptions=True)

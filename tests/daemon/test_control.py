@@ -87,6 +87,14 @@ def test_a_swap_that_only_the_daemon_can_see_to_be_bad_is_undone(reins, standin)
     assert turns_by_backend(reins) == {"openai:good": 2000}
 
 
+def test_a_change_of_limits_stands_while_the_backend_is_down(reins, standin):
+    daemon = busy(reins, standin)
+    standin.stop()
+    eventually(lambda: reins.records("wait"))
+    reins("swap", "--max-turns", 1)
+    assert "has had its" in finish(daemon, exit=4)
+
+
 def test_saving_the_config_file_swaps_the_ladder(reins, standin):
     standin.latency = 0.05
     config = reins.write("ladder.toml", f'backend = "{standin.spec()}"\nconcurrency = 9')
