@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from reins.core.breaker import Breaker
+from reins.core.breaker import WHILE_OPEN, Breaker
 from reins.core.config import Config
 from reins.core.events import Charge, Wait
 from reins.core.generation import Failure, GenerationError, Reply, Request
@@ -100,6 +100,8 @@ class Caller:
             except GenerationError as error:
                 call = await self._again(request, error, began)
         except GenerationError as error:
+            if (seconds := time.monotonic() - began) > self.width.slowest:
+                self.width.answered(width_round, seconds)  # or a swamped server would never look slow
             await self._failed(error, breaker_round, width_round)
             raise
         finally:
@@ -152,9 +154,10 @@ class Caller:
 
         def worth_retrying(error: BaseException) -> bool:
             """After a time-out a retry would not be quick, unless there is another server to try."""
-            quick = time.monotonic() - began < min(QUICK, self.servers.timeout)
-            transient = isinstance(error, GenerationError) and error.failure is Failure.TRANSIENT
-            return isinstance(error, ElsewhereError) or (transient and quick)
+            if not isinstance(error, GenerationError) or error.failure is not Failure.TRANSIENT:
+                return False
+            quick = time.monotonic() - began < min(QUICK, self.servers.timeout) and not error.retry_after
+            return quick or isinstance(error, ElsewhereError)
 
         if not worth_retrying(first):
             raise first
@@ -191,6 +194,8 @@ class Caller:
                 raise NotCalledError
         if breaker_round == self.breaker.round:
             self.breaker.failed(breaker_round, now, error.message)
+            asked = now + min(error.retry_after or 0, WHILE_OPEN)
+            self.breaker.next_probe = max(self.breaker.next_probe, asked)
             await self._record_outage()
         return None
 

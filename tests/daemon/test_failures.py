@@ -79,6 +79,25 @@ def test_a_hanging_or_dripping_server_is_timed_out(reins, standin):
     assert "no reply within 0.3 s" in status["stop"]["message"]
 
 
+def test_calls_that_time_out_together_narrow_the_backend(reins, standin):
+    def recover(call):
+        if len(standin.requests) == 9:
+            standin.fault, standin.latency, standin.peak = "", 0.02, 0
+
+    standin.fault, standin.on_request = "hang", recover
+    reins(*run_args(reins, 24, standin.spec(timeout=0.5)))
+    assert standin.peak <= 4
+
+
+def test_an_outage_that_names_its_length_is_left_alone_for_that_long(reins, standin):
+    standin.status, standin.retry_after = 503, 240
+    daemon = reins.start(*run_args(reins, 1, standin.spec()))
+    [wait] = eventually(lambda: standin.requests and reins.records("wait"))
+    reins("stop")
+    finish(daemon, exit=4)
+    assert (round(wait["until"] - wait["at"], -1), len(standin.requests)) == (240, 1)
+
+
 def test_patience_waits_for_a_backend_that_starts_late(reins, standin):
     standin.models = ("only",)
     standin.stop()
