@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from reins.core.config import Tier
 from reins.core.events import Item
-from reins.core.generation import FREE
-from reins.core.sampling import MAX_TOKENS
+from reins.core.generation import FREE, Price
+from reins.core.sampling import MAX_TOKENS, MORE_ROOM
 from reins.daemon.crew import Roster
+from reins.daemon.panel import ROOM
 from reins.gate.judge import screen
 from reins.gate.prompt import manual, task
 from reins.gate.quest import Quest
@@ -29,21 +31,32 @@ def tokens_per_prompt(quest: Quest, items: Iterable[Item], timeout: float) -> in
 
 
 def worst_case_note(quest: Quest, items: Iterable[Item], count: int, roster: Roster) -> str | None:
-    """None for a ladder that is free."""
+    """None when every call is free."""
     config = roster.config
-    prices = [
-        (tier, roster.servers[tier.name].price) for tier in config.ladder if tier.name not in roster.errors
-    ]
-    if unknown := [tier.name for tier, price in prices if price is None]:
-        return f"Calls to {', '.join(unknown)} count as $0 until price_in and price_out give their price."
-    paid = [(tier, price) for tier, price in prices if price and price != FREE]
-    if not paid:
-        return None
+    prices = {name: servers.price for name, servers in roster.servers.items() if name not in roster.errors}
+    notes = []
+    if unknown := [name for name, price in prices.items() if price is None]:
+        notes.append(
+            f"Calls to {', '.join(unknown)} count as $0 until price_in and price_out give their price."
+        )
+
+    def paid(tiers: Iterable[Tier], room: int) -> list[tuple[Price, int]]:
+        return [(p, tier.max_tokens or room) for tier in tiers if (p := prices.get(tier.name)) and p != FREE]
+
+    ladder, panel = paid(config.ladder, quest.max_tokens or MAX_TOKENS), paid(config.skeptics, ROOM)
+    if not (ladder or panel):
+        return " ".join(notes) or None
     tokens = tokens_per_prompt(quest, items, config.rule_timeout)
-    dearest = max(price.of(tokens, tier.max_tokens or quest.max_tokens or MAX_TOKENS) for tier, price in paid)
+    if ladder:
+        # A tier's first cut-off spends no try, and widens the limit for every call after it.
+        cut_offs = sum(price.of(tokens, limit) for price, limit in ladder)
+        tries = config.tries_allowed * max(price.of(tokens, limit * MORE_ROOM) for price, limit in ladder)
+        notes.append(
+            f"Worst case: about {dollars((cut_offs + tries) * count)}, if all {count:,} items took "
+            f"{config.tries_allowed} tries and every reply ran into its output limit."
+        )
+    if panel:
+        votes = sum(price.of(tokens, limit) for price, limit in panel) * count
+        notes.append(f"Each question to the skeptics may cost about {dollars(votes)} for all the items.")
     cap = "Cap it with --max-cost." if config.max_cost is None else f"The cap is ${config.max_cost:g}."
-    votes = ", before the skeptics' votes" if config.skeptics else ""
-    return (
-        f"Worst case: about {dollars(dearest * count * config.tries_allowed)}{votes}, if all {count:,} "
-        f"items took {config.tries_allowed} tries at the dearest tier's output limit. {cap}"
-    )
+    return " ".join([*notes, cap])

@@ -88,7 +88,7 @@ class Staffing:
             task.add_done_callback(self._retiring.discard)
         else:
             await commits.record(Start(time.time(), os.getpid()))
-        if not old or old.config.ladder != crew.config.ladder:
+        if not old or old.config.tiers != crew.config.tiers:
             self._warn_of_cost(crew.roster)
         await crew.note_failures(crew.roster.errors)
         return crew

@@ -139,3 +139,22 @@ def test_a_manual_submit_faces_the_skeptics_too(reins, standin):
     assert (
         reins.json("submit", "--key", "doc-1", input='{"email": "sales@brindle1.com"}')["state"] == "REVIEW"
     )
+
+
+def test_a_question_that_a_skeptic_always_fails_on_sets_its_item_aside(reins, standin):
+    with StandIn(reply="no", status=500, only="b", marker="dunmore3") as skeptics:
+        arguments = run_args(reins, 5, standin.spec(), quest=write_quest(reins, DOUBT))
+        status = reins.json(*arguments, *panel(skeptics, "a", "b"), exit=4, timeout=20)
+        assert (status["states"]["PASS"], status["stop"]["reason"]) == (4, "set-aside")
+        assert "openai:b" in status["stop"]["message"]
+        assert (skeptics.calls["a"], standin.calls.total()) == (5, 5)  # nothing was paid for twice
+
+
+def test_votes_near_the_cost_cap_are_not_bought_twice(reins, standin):
+    with StandIn(reply="no", tokens=(1, 1)) as skeptics:
+        # A vote reserves $2.05 and costs $0.001, so the cap has room for one at a time.
+        paid = [word for m in "ab" for word in ("--skeptic", skeptics.spec(m, price_in=0, price_out=1000))]
+        arguments = run_args(reins, 3, standin.spec(), quest=write_quest(reins, DOUBT))
+        result = reins(*arguments, *paid, "--max-cost", 2.1)
+        assert skeptics.calls == {"a": 3, "b": 3}
+    assert "Each question to the skeptics" in result.stderr

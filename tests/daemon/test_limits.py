@@ -10,7 +10,7 @@ PAID = {"price_in": 0, "price_out": 1000, "max_tokens": 200}
 def test_a_cost_cap_holds_across_restarts(reins, standin):
     standin.tokens = (50, 100)
     result = reins(*run_args(reins, 100, standin.spec(**PAID)), "--max-cost", 3.05, exit=4)
-    assert "Worst case: about $60.00" in result.stderr
+    assert "Worst case: about $260.00" in result.stderr  # 100 x (a cut-off at $0.20, then 3 x $0.80)
     assert reins.json("resume", exit=4)["cost"] == pytest.approx(2.9)
     assert standin.calls.total() == 29
     assert "max-cost: 3.05 -> 4.05" in reins("resume", "--max-cost", 4.05, exit=4).stderr
