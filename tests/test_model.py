@@ -19,6 +19,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from log.logs import EXHAUSTIVE
 
 from reins import Fact, Quest, ReinsError
 from reins.core.config import Config, Tier
@@ -205,6 +206,13 @@ class Night(RuleBasedStateMachine):
                 self.end_a_turn(len(self.flying) - 1, what)
                 self.agrees_with_the_model()
 
+    @precondition(open_keys)
+    @rule(who=processes, first=endings, second=endings)
+    def race_for_one_item(self, who, first, second):
+        self.start_a_turn(who, 0)
+        self.whole_turns(1 - who, [first])
+        self.end_a_turn(len(self.flying) - 1, second)
+
     @rule(who=processes, pick=picks, what=replies)
     def submit(self, who, pick, what):
         key, reply = list(self.items)[-1 - pick % len(self.items)], f"{what} #{self.turns}#"
@@ -284,11 +292,11 @@ class Night(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("small_caches", [False, True])
-@pytest.mark.parametrize("nights", [15, pytest.param(150, marks=pytest.mark.live)])
-def test_a_run_agrees_with_the_model(nights, small_caches, monkeypatch):
+def test_a_run_agrees_with_the_model(small_caches, monkeypatch):
     if small_caches:  # so that a few items take the paths that otherwise need 50,000
         monkeypatch.setattr("reins.log.run.SAVE_RECORDS", 3)
         monkeypatch.setattr("reins.log.items.CACHED", 2)
         monkeypatch.setattr("reins.log.items.READ_AHEAD", 1)
+    nights = 250 if EXHAUSTIVE else 15
     seeded = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": HealthCheck}
     run_state_machine_as_test(Night, settings=settings(max_examples=nights, stateful_step_count=40, **seeded))

@@ -1,28 +1,28 @@
 """What the tests of the Log have in common."""
 
 import json
+import os
 import resource
 import shutil
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from reins.core.events import FORMAT, Attempt, Header, Item, Scan, Scanned, Source
 from reins.core.verdict import Outcome, State
 from reins.log.file import create
 from reins.log.run import Run
 
+EXHAUSTIVE = bool(os.environ.get("EXHAUSTIVE"))
 FIXTURE = Path(__file__).parent.parent / "fixtures/format-1"
 LOG = (FIXTURE / "run/log.jsonl").read_bytes()
 LINES = LOG.splitlines(keepends=True)
 RESULTS = (FIXTURE / "expected-results.jsonl").read_bytes()
 
 
-def sampled(every):
-    """A test takes every nth case by default, and all of them when `live`."""
-    return pytest.mark.parametrize("step", [every, pytest.param(1, marks=pytest.mark.live)])
+def every(nth):
+    """The step by which a test samples its cases. With EXHAUSTIVE=1 in the environment it takes them all."""
+    return 1 if EXHAUSTIVE else nth
 
 
 def copy_fixture(home):

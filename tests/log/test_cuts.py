@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from log.logs import LINES, LOG, plain_states, require_agrees_with_log, sampled, write_log
+from log.logs import LINES, LOG, every, plain_states, require_agrees_with_log, write_log
 
 from reins.core.events import Halt
 from reins.log.file import encode
@@ -26,9 +26,8 @@ def test_a_cut_at_every_byte_of_the_last_scan(folder):
         reopen_at(folder, cut)
 
 
-@sampled(every=211)
-def test_a_cut_anywhere(folder, step):
-    for cut in range(len(LOG), len(LINES[0]) - 1, -step):
+def test_a_cut_anywhere(folder):
+    for cut in range(len(LOG), len(LINES[0]) - 1, -every(211)):
         reopen_at(folder, cut)
 
 

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from log.logs import LINES, LOG, line_of, plain_states, require_agrees_with_log, sampled, write_log
+from log.logs import LINES, LOG, every, line_of, plain_states, require_agrees_with_log, write_log
 
 from reins.errors import LogDamagedError, LogUnwritableError, ReinsError
 from reins.log.run import Run
@@ -16,10 +16,9 @@ def spoilt(number):
     return [*LINES[:number], LINES[number][:-30] + b"#" + LINES[number][-29:], *LINES[number + 1 :]]
 
 
-@sampled(every=61)
-def test_a_flipped_bit_is_refused_with_its_line(folder, step):
+def test_a_flipped_bit_is_refused_with_its_line(folder):
     line_ends = [at for at, byte in enumerate(LOG) if byte == ord("\n")]
-    for at in {*range(len(LINES[0]), len(LOG), step), *line_ends[-3:]}:
+    for at in {*range(len(LINES[0]), len(LOG), every(61)), *line_ends[-3:]}:
         write_log(folder, [LOG[:at], bytes([LOG[at] ^ 1 << at % 8]), LOG[at + 1 :]])
         number = 1 + LOG.count(b"\n", 0, at)
         with pytest.raises(LogDamagedError, match=f"line {number}:.*reins salvage"):
@@ -66,10 +65,9 @@ def test_a_log_that_is_taken_away_while_in_use_is_not_written_to(folder, harm):
             run.record()
 
 
-@sampled(every=4)
-def test_salvage_loses_only_what_depends_on_the_damaged_line(folder, step):
+def test_salvage_loses_only_what_depends_on_the_damaged_line(folder):
     whole, _ = plain_states(LOG)
-    for number in {*range(1, len(LINES), step), line_of("text"), line_of("scanned"), len(LINES) - 1}:
+    for number in {*range(1, len(LINES), every(4)), line_of("text"), line_of("scanned"), len(LINES) - 1}:
         write_log(folder, spoilt(number))
         shutil.rmtree(new := folder.parent / "deeper/new", ignore_errors=True)
         assert salvage(folder, new).dropped[0].line == number + 1

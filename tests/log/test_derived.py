@@ -6,7 +6,7 @@ import tracemalloc
 from contextlib import closing
 
 import pytest
-from log.logs import LINES, RESULTS, new_run, passing, require_agrees_with_log, sampled, write_log
+from log.logs import LINES, RESULTS, every, new_run, passing, require_agrees_with_log, write_log
 from msgspec.structs import replace
 
 from reins.log.run import Run
@@ -30,11 +30,10 @@ def answers(folder, index=None):
     return found
 
 
-@sampled(every=97)
-def test_a_flipped_bit_in_the_index_changes_no_answer(folder, step):
+def test_a_flipped_bit_in_the_index_changes_no_answer(folder):
     right, index = answers(folder), (folder / "index.sqlite").read_bytes()
     used = [at for at in range(len(index)) if any(index[max(0, at - 2) : at + 3])]
-    for at in used[::step]:
+    for at in used[:: every(97)]:
         assert answers(folder, index[:at] + bytes([index[at] ^ 1 << at % 8]) + index[at + 1 :]) == right, at
 
 

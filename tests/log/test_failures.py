@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from log.logs import LOG, files_limited_to, new_run, passing, require_agrees_with_log, sampled
+from log.logs import LOG, every, files_limited_to, new_run, passing, require_agrees_with_log
 
 from reins.core.events import FORMAT, Header, Source
 from reins.errors import LogUnwritableError
@@ -34,11 +34,10 @@ def require_taken_back(run, log):
         assert fresh.summary.remaining == 3
 
 
-@sampled(every=7)
-def test_a_write_that_is_cut_short_at_any_byte_is_taken_back(tmp_path, step):
+def test_a_write_that_is_cut_short_at_any_byte_is_taken_back(tmp_path):
     new_run(tmp_path, "abc").__exit__()
     log = (tmp_path / "log.jsonl").read_bytes()
-    for room in range(0, 2 * len(encode(passing("a"))), step):
+    for room in range(0, 2 * len(encode(passing("a"))), every(7)):
         with Run(tmp_path) as run:
             with files_limited_to(len(log) + room):
                 outcomes = commit_together(run, passing("a"), passing("b"))

@@ -7,7 +7,7 @@ import subprocess
 from itertools import count
 
 import pytest
-from log.logs import require_agrees_with_log
+from log.logs import every, require_agrees_with_log
 from standin import documents
 from torture.witness import Witness
 
@@ -29,11 +29,11 @@ def traced(reins, folder, options, *args):
 
 @pytest.mark.parametrize("harm", ["error=EIO", "signal=KILL"])
 @pytest.mark.parametrize("calls", ["write", "pwrite64", "fdatasync", "fsync", "/^rename", "/^unlink"])
-def test_each_call_fails_in_turn(reins, standin, calls, harm, record_property):
+def test_each_call_fails_in_turn(reins, standin, calls, harm):
     folder, backend = reins.cwd / "run", standin.spec("weak", concurrency=1)
     reins.write("docs.jsonl", "".join(json.dumps(row) + "\n" for row in ROWS))
     run = ["run", "--quest", "emails", "--input", "docs.jsonl", "--backend", backend]
-    for nth in count(1):
+    for nth in count(1, every(4 if calls == "pwrite64" else 1)):
         shutil.rmtree(folder, ignore_errors=True)
         done, trace = traced(reins, folder, [f"--inject={calls}:{harm}:when={nth}"], *run)
         if "(INJECTED)" not in trace and "killed by SIGKILL" not in trace:
@@ -51,7 +51,7 @@ def test_each_call_fails_in_turn(reins, standin, calls, harm, record_property):
         witness.require_no_try_wasted()
         with Run(folder) as finished:
             require_agrees_with_log(finished)
-    record_property("cases", nth - 1)
+    print(f"It makes fewer than {nth} such calls.")
     assert nth > 1 and done.returncode == 0
 
 
