@@ -24,7 +24,7 @@ def sheet_rows(file: IO[bytes], name: str, reading: Reading, columns: Columns) -
         ) from None
     if sheet is not None:
         grid = _grid(sheet)
-        if patterns := padded_cells(file, sheet.name):
+        if patterns := padded_cells(file, name, sheet.name):
             grid = _as_shown(grid, patterns)
         yield from named_rows(grid, f"{name} sheet {sheet.name!r} row", columns, reading.header)
 

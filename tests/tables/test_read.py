@@ -1,4 +1,5 @@
 import datetime
+import io
 import json
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 import xlsxwriter
 
 from reins.errors import ReinsError
+from reins.tables.padding import padded_cells
 from reins.tables.read import Reading, items_from, parse_mapping, read_items
 from reins.tables.reading import MAX_CHARACTERS
 
@@ -129,7 +131,7 @@ def test_a_long_cell_is_read(save):
         ("a.jsonl", '{"id":[1],"text":"a"}', "neither text nor a number"),
         ("a.jsonl", '{"text":' + "[" * 150 + "]" * 150 + "}", "a.jsonl line 1: an item may nest 100"),
         ("a.jsonl", '{"text":' + "[" * 100_000, "a.jsonl line 1: an item may nest 100"),
-        ("a.jsonl", '{"text":' + "9" * 5000 + "}", "a.jsonl line 1: a number is too long"),
+        ("a.jsonl", '{"text":' + "1e" + "9" * 50 + "}", "a.jsonl line 1: a number is too long"),
         ("a.json", '[\n{"text":"a"},\n]', "a.json line [23]: this is not JSON"),
         ("a.xlsx", "id,text\n", "a.xlsx: this cannot be read as a spreadsheet"),
         ("a.parquet", "id,text\n", "a.parquet: this cannot be read as Parquet"),
@@ -240,6 +242,14 @@ def test_spreadsheet_cells_are_read_as_they_are_shown():
     assert (item.key, item.dates, item.place) == ("00123", ("day",), "docs.xlsx sheet 'Leads' row 2")
 
 
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [('"INV-"00', "INV-123"), ("[$-409]00000;\\-0", "00123"), ("0.00", 123), ("#,##0", 123)],
+)
+def test_other_number_formats(code, shown):
+    assert read(workbook(Leads=[["id", "text"], [(123, code), "a"]]))[0].values["id"] == shown
+
+
 def test_a_long_number_in_a_spreadsheet_gains_no_digits():
     assert read(workbook(Leads=[["id", "text"], [1234567890123450000, "a"]]))[0].key == "1234567890123450000"
 
@@ -272,6 +282,37 @@ def test_ods():
         table = f'<table:table table:name="S">{rows}</table:table>'
         book.writestr("content.xml", f"<office:document-content>{table}</office:document-content>")
     assert texts(read("a.ods")) == CLEAN
+
+
+def test_ods_keeps_the_zeros_that_a_format_adds():
+    def number(value, shown, times=1):
+        kind = f'office:value-type="float" office:value="{value}" table:number-columns-repeated="{times}"'
+        return f"<table:table-cell {kind}><text:p>{shown}</text:p></table:table-cell>"
+
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    rows = (
+        '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+        f"<table:table-row>{''.join(map(cell, ['id', 'zip', 'n', 'text']))}</table:table-row>"
+        f"<table:table-row>{number(123, '00123', 2)}{number(1200, '1 200')}{cell('a')}</table:table-row>"
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile("a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("styles.xml", '<number:number number:min-integer-digits="5"/>')
+        table = f'<table:table table:name="S">{rows}</table:table>'
+        book.writestr("content.xml", f"<office:document-content {spaces}>{table}</office:document-content>")
+    assert read("a.ods")[0].values == {"id": "00123", "zip": "00123", "n": 1200, "text": "a"}
+
+
+def test_a_binary_workbook_with_a_format_that_adds_zeros_is_refused():
+    record = b"\x1e\x04\x0a\x00\xa4\x00\x05\x00\x00"
+    assert padded_cells(io.BytesIO(record + b"0.000"), "a.xls", "S") == {}
+    with pytest.raises(ReinsError, match=r"a\.xls: .* 00000 .* Save it as \.xlsx"):
+        padded_cells(io.BytesIO(record + b"00000"), "a.xls", "S")
 
 
 def test_parquet():
