@@ -12,10 +12,12 @@ _NUMBER = re.compile(
     (?: (?<![A-Za-z]) | (?<=USD|EUR|GBP|CHF) | (?<=R[sp]) )
     (?: (?<![\w)%]) (-) [$€£¥₩]? )?
     ( (?<![\w.])\.\d++ | \d++ (?:[.,']\d++)*+ )
-    (?![-/:]\d)
+    (?![-/:]\d | [¼-¾⅐-⅞十百千万萬億亿兆십백천만억])    # only part of the number
+    (?: [ ]? ( (?i:thousand|million|billion|trillion) | bn | (?<=\d)[kKMB] ) \b )?
     """,
     re.VERBOSE,
 )
+_ZEROS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "trillion": 12}
 _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
 _COMMA = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.']\d{3})+)(?:,\d+)?")
 
@@ -34,10 +36,7 @@ def _numbers(text: str) -> set[Decimal]:
 
 def _written(text: str) -> set[Decimal]:
     """1.250 can be read two ways. It follows the text's other numbers; by default, that is a point."""
-    readings = [
-        (_read(_POINT, ".", sign, digits), _read(_COMMA, ",", sign, digits))
-        for sign, digits in _NUMBER.findall(text)
-    ]
+    readings = [(_read(_POINT, ".", *parts), _read(_COMMA, ",", *parts)) for parts in _NUMBER.findall(text)]
     commas = sum((point is None) - (comma is None) for point, comma in readings) > 0
     chosen = (
         comma if point is None or (commas and comma is not None) else point for point, comma in readings
@@ -45,7 +44,8 @@ def _written(text: str) -> set[Decimal]:
     return {number for number in chosen if number is not None}
 
 
-def _read(style: re.Pattern[str], mark: str, sign: str, digits: str) -> Decimal | None:
+def _read(style: re.Pattern[str], mark: str, sign: str, digits: str, scale: str) -> Decimal | None:
     if not style.fullmatch(digits):
         return None
-    return Decimal(sign + re.sub(rf"[^\d{mark}]", "", digits).replace(mark, "."))
+    plain = re.sub(rf"[^\d{mark}]", "", digits).replace(mark, ".")
+    return Decimal(f"{sign}{plain}e{_ZEROS.get(scale.lower(), 0)}")

@@ -30,7 +30,7 @@ _PARTICLES = (
     "마저|나|든|란|라|고|며|다|요|야|여|였|었|인|임|일|입니다|예요|지만|들|씨|님|측|쯤|경|께서|대로|만큼|하고|"
     "했|한다|하는|하여|하며|합니다|습니다|됐|된다|되는|되어|됩니다|으며|던|데|면"
 )
-_BEFORE = 8  # characters of context that decide a boundary
+_BEFORE = 24  # characters of context that decide a boundary
 _AFTER = 32
 
 
@@ -72,11 +72,13 @@ def _prepared(text: str, fold: bool) -> str:
 
 def _occurs(text: str, token: str) -> bool:
     address = " " not in token and ("@" in token or _DOTTED.search(token) is not None)
+    code = not address and " " not in token and _DIGIT.search(token) is not None
     start = text.find(token)
     while start >= 0:
         end = start + len(token)
         before, after = text[max(start - _BEFORE, 0) : start], text[end : end + _AFTER]
-        if _begins(before, token, address) and _ends(token, after, address):
+        whole = _begins(before, token, address) and _ends(token, after, address)
+        if whole and not (code and _cut_from_a_code(before, token, after)):
             return True
         # Overlapping matches matter in real text; in a long repetitive token they make this quadratic.
         start = text.find(token, start + 1 + len(token) // 32)
@@ -93,6 +95,24 @@ _ADDRESS_AFTER = re.compile(r"(?:[._+@-]|--(?=[\w-]+\.\w))([^\W_])")
 _NEXT_SENTENCE = re.compile(r"\.[A-Z][a-z]")
 # Arabic and Hebrew write "and", "in", "to" and the like onto the front of a word.
 _PROCLITIC = re.compile(r"(?<!\w)(?:[وف]?[بلك]?|ו?ש?[בלמכה]?)\Z")
+_DIGIT = re.compile(r"\d")
+# A digit or a capital beyond the mark makes it one code, as in INV-2024/7; a word does not, as in mid-2024.
+_CODE_BEFORE = re.compile(r"((?:[A-Za-z\d]+[-/_:.,])*[A-Za-z\d]*[A-Z\d])([-/_])\Z")
+_CODE_AFTER = re.compile(r"([-/_])(?=[A-Za-z]*\d|[A-Z]+\b)([A-Za-z\d]+(?:[-/_:.,][A-Za-z]*\d[A-Za-z\d]*)*)")
+_FIGURES = re.compile(r"\d{1,3}(?:[.,:]\d+)?[a-z]*")
+
+
+def _cut_from_a_code(before: str, token: str, after: str) -> bool:
+    """Two of a kind are a range or a choice, as in 3-5 and A4/A5, and each of them stands alone."""
+    left = _CODE_BEFORE.search(before) if before.endswith(("-", "/", "_")) else None
+    right = _CODE_AFTER.match(after)
+    if left and right:
+        return True
+    if not (joint := (left and left.groups()[::-1]) or (right and right.groups())):
+        return False
+    mark, other = joint
+    pairs = mark == "-" or (mark == "/" and not token.isdigit())
+    return not (pairs and _FIGURES.sub("0", other) == _FIGURES.sub("0", token))
 
 
 def _begins(before: str, token: str, address: bool) -> bool:
