@@ -16,9 +16,12 @@ _DOMAIN = rf"[{_LETTER}]+(?:(?:[.-]|--(?=[\w-]+\.\w))[{_LETTER}]+)+"
 _RUN_ON = re.compile(r"(\.[a-z]+)\.[A-Z][a-z][^@]*\Z")  # the next sentence, in kim@acme.com.Call
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif")  # logo@2x.png
 _DISGUISED = (
-    r"(?<![\w.+-])[\w.+-]{1,64} ?[\[({<] ?(?:at|@) ?[\])}>] ?"
+    r"(?<![\w.+-])[\w.+-]{1,64}+"
+    r"(?: ?[\[({<] ?(?:at|@) ?[\])}>] ?| at (?=[\w-]{1,63} dot )"
+    r"|(?:&#0*64;|&#x0*40;|&commat;|%40| @ )(?=[\w-]{1,63}\.[a-z]{2}))"
     r"[\w-]{1,63}(?:\.| ?[\[({<] ?dot ?[\])}>] ?| dot )[\w.]+"
 )
+_ESCAPED_GAP = re.compile(r"%(?:20|0[9AD]|3[CE])|\\(?:[nrt]|u00(?:3[cCeE]|a0|2[27]))")
 
 FREEMAIL = re.compile(
     r"(?:gmail|googlemail|icloud|me|mac|aol|msn|ymail|protonmail|mail|email|zoho|fastmail|qq|163|126|sina|naver"
@@ -27,12 +30,18 @@ FREEMAIL = re.compile(
 )
 
 
+def unescaped(document: str) -> str:
+    """Scraped text has `mailto:%20kim@acme.com`, where the 20 is no part of the address."""
+    return _ESCAPED_GAP.sub(" ", document) if "%" in document or "\\" in document else document
+
+
 def is_address(text: str) -> bool:
     if len(text) > 254 or text.find("@") > 64 or text.lower().endswith(_IMAGES) or _RUN_ON.search(text):
         return False
     if text.isascii():
         return _PLAIN.fullmatch(text) is not None
-    if not re.fullmatch(rf"[{_LETTER}][{_LETTER}_.%+'&-]*@{_DOMAIN}", normalise(text)):
+    # A full-width letter or a curly quote reads the same in a document, and is another address to a mailer.
+    if text != normalise(text) or not re.fullmatch(rf"[{_LETTER}][{_LETTER}_.%+'&-]*@{_DOMAIN}", text):
         return False
     # The library knows international addresses, but takes longer than all the rest of a turn.
     from email_validator import EmailNotValidError, validate_email

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from reins import Case, Fact, Quest, contains, is_placeholder
 
-from .addresses import FREEMAIL, addresses_in, disguised_in, is_address
+from .addresses import FREEMAIL, addresses_in, disguised_in, is_address, unescaped
 
 
 class Contact(BaseModel):
@@ -21,7 +21,7 @@ quest = Quest(
 
 
 def _text(case: Case[Contact]) -> str:
-    return str(case.item["text"])  # a JSONL input may hold a number or null
+    return unescaped(str(case.item["text"]))  # a JSONL input may hold a number or null
 
 
 @quest.fail(

@@ -39,6 +39,13 @@ from reins_quests.emails.quest import quest as emails
         ("O’Brien’s", "O'Brien"),
         ("It cost 1,250.", "1,250"),
         ("pages 3-5", "5"),
+        ("from 80-120 or 2020-2024", "120"),
+        ("open 9:00-17:30.", "9:00"),
+        ("sizes A4/A5", "A5"),
+        ("2026-03-14/2026-03-16", "2026-03-14"),
+        ("COVID-19-related", "COVID-19"),
+        ("in mid-2024, a 5-year plan", "2024"),
+        ("see /invoices/INV-204/pdf", "INV-204"),
         ("take 500mg", "500"),
         ("ha haha ha ha", "ha ha"),
         (2026, "2026"),
@@ -70,6 +77,13 @@ def test_is_there(text, token):
         ("1,250", "250"),
         ("3.14", "3"),
         ("it fell to -5", "5"),
+        ("INV-2024-001", "INV-2024"),
+        ("INV-2024-001", "2024-001"),
+        ("HW-2291", "2291"),
+        ("no. 7730-B.", "7730"),
+        ("2024/117", "117"),
+        ("2026-03-14", "2026-03"),
+        ("010-555-123", "555"),
         ("5k", "5"),
         ("10²", "102"),
         ("anything", ""),
@@ -106,6 +120,11 @@ def test_missing_tokens_come_back_as_given():
         ("Rs.500", 500, 0.5),
         ("0 of 10", 0, 1),
         ("a rate of .5 for 2", 0.5, 5),
+        ("raised $2.5 million", 2500000, 2.5),
+        ("£40k a year", 40000, 40),
+        ("40kg, 2 millionaires", 40, 2000000),
+        ("3만 원에 2개", 2, 3),
+        ("5½ cups for 2", 2, 5),
     ],
 )
 def test_numbers(text, there, not_there):
@@ -156,6 +175,9 @@ def cause(text, email):
         ("Mail...kim@corp.com.Call us", "kim@corp.com"),
         ("Mail 'kim_lee@xn--bcher-kva.de', or...", "kim_lee@xn--bcher-kva.de"),
         ("-Kim.Lee@Corp.Co.Uk", "Kim.Lee@Corp.Co.Uk"),
+        ("mailto:%20kim@corp.com", "kim@corp.com"),
+        (r"Mail:\nkim@corp.com", "kim@corp.com"),
+        (r"\u003ckim@corp.com\u003e", "kim@corp.com"),
     ],
 )
 def test_the_address_passes_and_no_other_stretch_of_the_document_does(text, email):
@@ -165,8 +187,21 @@ def test_the_address_passes_and_no_other_stretch_of_the_document_does(text, emai
     assert cause(text, None) == "missed-email"
 
 
+@pytest.mark.parametrize("email", ["ｏ'neil@office.com", "o’neil@office.com", "o'neil@oﬃce.com"])
+def test_an_address_that_only_looks_like_the_right_one_fails(email):
+    assert cause("Mail o'neil@office.com", email) == "email-format"
+
+
 @pytest.mark.parametrize(
-    "text", ["", None, 12, "@acme on social media", "3@4.50 each", "a@2x.png", "@" * 5000]
+    "text", ["kim&#64;acme.com", "kim%40acme.com", "kim @ acme.com", "kim at acme dot com"]
+)
+def test_null_for_a_disguised_address_goes_to_a_person(text):
+    assert cause(f"Mail {text} today", None) == "disguised-email"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", None, 12, "find us at acme.com", "@acme on social media", "3@4.50 each", "a@2x.png", "@" * 5000],
 )
 def test_null_passes_when_there_is_no_address(text):
     assert cause(text, None) is None
