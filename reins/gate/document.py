@@ -70,6 +70,12 @@ class Section:
         blank = next((at for at, line in enumerate(self.lines) if line), 0)
         return Block(self.line + 1 + blank, "", dedent("\n".join(self.lines)).strip("\n"))
 
+    def header_of(self, columns: Collection[str]) -> int | None:
+        """The line on which a table with these columns begins."""
+        return next(
+            (n for n, text in self.prose.items() if {*map(keyword, _cells(text))} >= {*columns}), None
+        )
+
     def rows(self, required: Collection[str], optional: Collection[str] = ()) -> list[Row]:
         table = [(line, _cells(text)) for line, text in self.prose.items() if "|" in text]
         table = [(line, cells) for line, cells in table if "".join(cells).strip(":-–— ")]
@@ -95,7 +101,7 @@ def keyword(text: str) -> str:
 
 
 def sections(text: str, kinds: Collection[str]) -> tuple[str, list[Section]]:
-    """The title, and the sections. Whatever stands before the first of them is for people."""
+    """The title, and the sections. Whatever stands before the first of them has no kind."""
     title = ""
     found = [Section("", 0)]
     lines = enumerate((line.rstrip() for line in text.split("\n")), 1)
@@ -122,7 +128,7 @@ def sections(text: str, kinds: Collection[str]) -> tuple[str, list[Section]]:
             section.blocks.append(_block(opening, number, lines, section))
         elif line:
             section.prose[number] = line
-    return title, found[1:]
+    return title, found
 
 
 def _block(opening: re.Match[str], start: int, lines: Iterator[tuple[int, str]], section: Section) -> Block:

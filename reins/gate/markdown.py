@@ -18,6 +18,7 @@ from reins.gate.template import Template, TemplateError
 
 _ONCE = ("system", "prompt", "answer", "settings")
 _REPEATED = ("rules", "skeptics", "example", "test", "cheats", "notes")
+_TABLES = {"rules": ("id", "level", "check"), "skeptics": ("id", "question")}
 _TYPES: dict[str, dict[str, Any]] = {
     "string": {"type": "string"},
     "text": {"type": "string"},
@@ -34,17 +35,18 @@ def read_quest(file: Path, folder: Folder) -> Quest:
     except UnicodeDecodeError:
         raise ReinsError("it is not UTF-8 text. Save it as UTF-8.") from None
     title, parts = sections(text, (*_ONCE, *_REPEATED))
+    _refuse_stray_rules(parts)
     quest = _bare_quest(title or (file.parent.name if file.stem == "quest" else file.stem), parts)
     lines = {}
     for part in parts:
         if part.kind == "rules":
             optional = ("supersedes", "escalate", "coaching", "attacks", "weight", "description")
-            for row in part.rows(("id", "level", "check"), optional):
+            for row in part.rows(_TABLES["rules"], optional):
                 lines[row["id"]] = row.line
                 with on_line(row.line):
                     _add_rule(quest, row, folder)
         elif part.kind == "skeptics":
-            for row in part.rows(("id", "question"), ("threshold",)):
+            for row in part.rows(_TABLES["skeptics"], ("threshold",)):
                 with on_line(row.line):
                     quest.doubt(row["id"], row["question"], _count(row["threshold"] or "2"))
     try:
@@ -58,6 +60,16 @@ def read_quest(file: Path, folder: Folder) -> Quest:
             for row in part.rows(("cheat", "stopped by"), ("change", "reply")):
                 _add_cheat(quest, row)
     return quest
+
+
+def _refuse_stray_rules(parts: list[Section]) -> None:
+    """Under a heading that is not one, such as **Rules**, they would never run, and anything would pass."""
+    for part in parts:
+        for kind, columns in _TABLES.items():
+            if part.kind not in (kind, "notes") and (line := part.header_of(columns)):
+                raise LineError(
+                    line, f"this table is in no {kind.title()} section. Put `## {kind.title()}` above it."
+                )
 
 
 def _bare_quest(title: str, parts: list[Section]) -> Quest:
