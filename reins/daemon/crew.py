@@ -35,7 +35,7 @@ class Roster:
 
         async def enlist(tier: Tier) -> Tier:
             old = known.get(tier.name)
-            servers = old if old and old.tier == tier else Servers(tier)
+            servers = roster.servers[tier.name] = old if old and old.tier == tier else Servers(tier)
             try:
                 for note in [] if servers.checked else await servers.check():
                     tell(note)
@@ -43,10 +43,13 @@ class Roster:
                 roster.errors[tier.name] = error
             else:
                 tier = servers.tier = replace(tier, model=servers.model)
-            roster.servers[tier.name] = servers
             return tier
 
-        checked = await asyncio.gather(*map(enlist, config.tiers))
+        try:
+            checked = await asyncio.gather(*map(enlist, config.tiers))
+        except asyncio.CancelledError:
+            await roster.close(keep=known)
+            raise
         resolved = {tier.name: now for tier, now in zip(config.tiers, checked, strict=True)}
         ladder, skeptics = (
             tuple(resolved[t.name] for t in tiers) for tiers in (config.ladder, config.skeptics)
