@@ -33,6 +33,10 @@ class NotCalledError(Exception):
     """The call was put off, through nobody's fault. No attempt is recorded, and the item keeps its place."""
 
 
+class ThrottledError(NotCalledError):
+    """It was the server that put it off."""
+
+
 @dataclass
 class Wiring:
     """What all the callers of one process share."""
@@ -187,11 +191,11 @@ class Caller:
             self._bursts += self.width.throttled(width_round)
             if error.retry_after:
                 await self._park(now, error.retry_after, error.message)
-                raise NotCalledError
+                raise ThrottledError
             self._throttled_since = self._throttled_since or now
             if now - self._throttled_since < LONGEST_THROTTLE:
                 await self._cool_down(error.message)
-                raise NotCalledError
+                raise ThrottledError
         if breaker_round == self.breaker.round:
             self.breaker.failed(breaker_round, now, error.message)
             asked = now + min(error.retry_after or 0, WHILE_OPEN)

@@ -13,7 +13,7 @@ from reins.core.playbook import Driver, When
 from reins.core.progress import Progress
 from reins.core.verdict import Ground, Outcome, Verdict
 from reins.daemon import endings
-from reins.daemon.caller import Caller, NotCalledError, Wiring
+from reins.daemon.caller import Caller, NotCalledError, ThrottledError, Wiring
 from reins.daemon.crew import Crew
 from reins.daemon.diagnostics import Diagnostics
 from reins.daemon.endings import Ending
@@ -155,6 +155,8 @@ class Daemon:
         try:
             turn = Turn(self._stage, hands, progress, hands.crew.config, lane.caller.tier)
             attempt = await turn.play(Driver.RUN)
+        except ThrottledError:
+            self.schedule.throttled(lane, progress.key)
         except NotCalledError:
             self.schedule.place(progress.key, first=True)
         else:

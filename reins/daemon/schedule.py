@@ -31,6 +31,7 @@ class Lane:
     fresh: deque[str] = field(default_factory=deque)
     troubled: deque[str] = field(default_factory=deque)
     erred: dict[str, int] = field(default_factory=dict)  # the tier's successes when each item last erred
+    throttled: set[str] = field(default_factory=set)
     turns: int = 0
     judging: int = 0
     batch: int = 0
@@ -135,6 +136,7 @@ class Schedule:
     def settle(self, lane: Lane, attempt: Attempt) -> None:
         """Find the item its next place, once its attempt is recorded."""
         key = attempt.key
+        lane.throttled.discard(key)
         if attempt.outcome is Outcome.ERROR:
             lane.erred[key] = lane.caller.breaker.successes
         elif lane.erred:
@@ -160,6 +162,14 @@ class Schedule:
 
     def place(self, key: str, first: bool = False) -> None:
         self._place(self._run.progress(key), first)
+
+    def throttled(self, lane: Lane, key: str) -> None:
+        """It keeps its place once. An item too large for a minute's quota would hold up the rest for ever."""
+        if key in lane.throttled and lane in self.lanes:
+            lane.troubled.append(key)
+        else:
+            lane.throttled.add(key)
+            self.place(key, first=True)
 
     def review_leases(self) -> None:
         keys, self.leased = self.leased, []

@@ -29,6 +29,18 @@ def test_kills_repeat_only_the_calls_that_were_in_flight(reins, standin):
     assert_each_locked_once(reins, 300)
 
 
+def test_a_kill_before_the_first_turn_of_a_resume_repeats_nothing(reins, standin):
+    reins(*run_args(reins, 100, standin.spec()), "--max-turns", 60, exit=4)
+    standin.status, standin.retry_after = 429, 3600
+    daemon = reins.start("resume", "--max-turns", 1000)
+    eventually(lambda: standin.refused)
+    daemon.kill()
+    finish(daemon, exit=-signal.SIGKILL)
+    standin.status = 0
+    reins("resume")
+    assert standin.calls.total() == 100
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_lets_turns_in_flight_finish(reins, standin, number):
     daemon = busy(reins, standin)

@@ -126,6 +126,22 @@ def test_a_usage_limit_parks_its_tier_visibly_while_the_others_go_on(reins, stan
     finish(daemon, exit=4)
 
 
+def test_an_item_that_is_always_throttled_does_not_hold_up_the_rest(reins, standin):
+    standin.status, standin.retry_after, standin.marker = 429, 0.01, "sales@alder0.com"
+    daemon = reins.start(*run_args(reins, 5, standin.spec(concurrency=1)))
+    try:
+        eventually(lambda: standin.calls.total() == 4, 10)
+    finally:
+        daemon.terminate()
+    finish(daemon, exit=4)
+
+
+def test_waiting_in_our_own_queue_is_not_on_the_clock(reins, standin):
+    standin.latency = 0.04
+    status = reins.json(*run_args(reins, 32, standin.spec(concurrency=1, timeout=1)))
+    assert (status["generation_errors"], standin.peak) == (0, 1)
+
+
 @pytest.mark.parametrize(("reset", "flags", "exit"), [(13 * 3600, (), 3), (7200, ("--until", "1h"), 4)])
 def test_a_reset_that_is_too_far_away_ends_the_run(reins, standin, reset, flags, exit):
     standin.status, standin.retry_after = 429, reset
