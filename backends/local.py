@@ -53,7 +53,7 @@ class Local(Backend):
 
     async def check(self) -> list[str]:
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
-            fix = "In a checkout, use `uv run --extra local reins ...`; otherwise install reins-quest[local]."
+            fix = "In a clone, use `uv run --extra local reins ...`, or `uv tool install '.[local]'`."
             raise GenerationError(Failure.FATAL, f"the `local` extra is not installed. {fix}")
         await self.warm_up()
         return []

@@ -17,7 +17,8 @@ def backend_class(name: str) -> type[Backend]:
     installed = entry_points(group=GROUP)
     if name not in installed.names:
         raise ReinsError(
-            f"There is no backend called {name!r}. Use one of: {', '.join(sorted(installed.names))}."
+            f"There is no backend called {name!r}. Use one of: {', '.join(sorted(installed.names))}. "
+            "A model goes after its backend, as in ollama:qwen3:8b. For a ladder, repeat --backend."
         )
     point = installed[name]
     try:

@@ -101,8 +101,9 @@ class Columns:
         return name if name in names else None
 
     def _missing(self, name: str, column: str, names: Sequence[str], place: str) -> ReinsError:
-        spare = [other for other in names if fold(other) not in self.expected | {"id"}] or ["COLUMN"]
-        [likely] = get_close_matches(column, spare, 1, 0.5) or spare[:1]
+        spare = [other for other in names if fold(other) not in self.expected | {"id"}]
+        # A guess gets pasted, and the run is then spent on the wrong column.
+        [likely] = spare if len(spare) == 1 else get_close_matches(column, spare, 1, 0.7) or ["COLUMN"]
         return ReinsError(
             f"{place}: there is no column {column!r}. It has {_listed(names)}. "
             f"Say which one holds the quest's {name!r}, as in --map {shlex.quote(f'{name}={likely[:60]}')}"
