@@ -63,7 +63,7 @@ def merged(config: Config, fields: Mapping[str, Any]) -> Config:
 
 def validate(config: Config, quest: "Quest") -> None:
     if not config.ladder:
-        raise ReinsError("This run has no backend yet. Name one, as in --backend ollama, or give --config.")
+        raise ReinsError("Say which model to ask, as in --backend ollama, or give --config.")
     names = [tier.name for tier in config.tiers]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise ReinsError(f"{twice} is named twice. To tell the two apart, add ?label=NAME to one.")

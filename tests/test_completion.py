@@ -10,7 +10,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from reins.cli.app import COMMANDS, build
+from reins.cli.commands import COMMANDS, build
 
 
 @pytest.fixture(scope="module")

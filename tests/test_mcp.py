@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from night import assert_each_locked_once, seed, write_quest
 
-from reins.cli.app import COMMANDS
+from reins.cli.commands import COMMANDS
 
 NOISY = """
 import subprocess

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from reins.gate.load import Loaded
 
 Which = Annotated[
-    str | None, Argument(metavar="[QUEST]", help="A name or a path. Default: this folder's, or the run's.")
+    str | None, Argument(metavar="QUEST", help="A name or a path. Default: this folder's, or the run's.")
 ]
 
 
 def new(
-    name: Annotated[Path, Argument(help="The folder to make, which is also the quest's name.")],
+    name: Annotated[
+        Path, Argument(metavar="NAME", help="The folder to make, which is also the quest's name.")
+    ],
     python: Annotated[bool, Option("--python", help="Write a quest.py instead of a quest.md.")] = False,
     original: Annotated[
         str | None, Option("--from", metavar="QUEST", help="Start from a copy of a bundled quest.")
@@ -91,7 +93,7 @@ def _notes(entry: dict[str, Any]) -> list[str]:
 def _chosen(which: str | None, quest: str | None, dir: Path | None) -> "Loaded":
     from reins.gate.load import ENTRY_FILES
     from reins.runs.binding import load, quest_of
-    from reins.runs.folder import open_run
+    from reins.runs.folder import open_run, runs_nearby
 
     if which and quest:
         raise ReinsError(f"Name one quest, not both {which} and {quest}.")
@@ -99,9 +101,7 @@ def _chosen(which: str | None, quest: str | None, dir: Path | None) -> "Loaded":
         return load(named)
     if not dir and any(Path(name).is_file() for name in ENTRY_FILES):
         return load(".")
-    try:
-        run = open_run(dir)
-    except ReinsError as error:
-        raise ReinsError(f"{error}\nOr name the quest: --quest NAME or --quest PATH.") from None
-    with run:
+    if not dir and not runs_nearby():
+        raise ReinsError("There is no quest or run here. Name one, as in --quest ./my-quest.")
+    with open_run(dir, latest=True) as run:
         return quest_of(run.summary.quest, run.folder)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def doctor(backend: Backends = None, config: ConfigFile = None, dir: Dir = None, json: Json = False) -> None:
-    """Check that each backend is reachable, logged in, has its model and can generate.
+    """Check that each backend has its login and model, and answers.
 
     Makes one tiny call to each. Given no backend or config, it checks those of the current run.
 
@@ -56,7 +56,7 @@ def _tiers(specs: list[str], config: str | None, folder: Path | None) -> list[Ti
     given = read_config(config) if config else {}
     tiers = [*([parse_tier(spec) for spec in specs] or given.get("ladder", ())), *given.get("skeptics", ())]
     if not (specs or config) and (folder or runs_nearby()):
-        with open_run(folder) as run:
+        with open_run(folder, latest=True) as run:
             tiers = [*run.summary.config.ladder, *run.summary.config.skeptics]
     if not tiers:
         raise ReinsError("There is no backend to check. Name one, as in `reins doctor --backend ollama`.")

@@ -42,7 +42,7 @@ def export(
     from reins.tables.export import export as write
 
     states = parse_states(state or [])
-    with open_run(dir) as run:
+    with open_run(dir, latest=True) as run:
         exporter = None
         if format == "quest":
             from reins.runs.binding import quest_of
@@ -60,7 +60,7 @@ def export(
     if out and json:
         show_json({"out": str(out), "items": items})
     elif out:
-        tell(f"Exported {count(items, 'item')} to {out}.")
+        tell(f"Exported {count(items, 'item')} to {out}, from {run.folder}.")
 
 
 def _inputs(run: "Run") -> list[str]:

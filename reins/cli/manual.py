@@ -13,7 +13,7 @@ from reins.errors import Exit, ReinsError
 from reins.words import count
 
 Files = Annotated[
-    list[str] | None, typer.Argument(metavar="FILE...", help="Files, folders or patterns, or - for stdin.")
+    list[str] | None, typer.Argument(metavar="FILE", help="Files, folders or patterns, or - for stdin.")
 ]
 Key = typer.Option("--key", metavar="KEY", help="The item's key.")
 Claim = Annotated[bool, typer.Option("--claim", help="Lease the item, so that nobody else is handed it.")]
@@ -21,7 +21,7 @@ Lease = Annotated[
     str | None, typer.Option("--lease", metavar="TIME", help="Claim it for this long, not 15m.")
 ]
 Skill = Annotated[bool, typer.Option("--skill", help="Print the agent skill, SKILL.md, and serve nothing.")]
-ReplyFile = Annotated[Path | None, typer.Argument(metavar="[FILE]", help="The reply. Default: stdin.")]
+ReplyFile = Annotated[Path | None, typer.Argument(metavar="FILE", help="The reply. Default: stdin.")]
 
 
 def scan(
@@ -122,6 +122,8 @@ def mcp(dir: Dir = None, skill: Skill = False) -> None:
 
 def _read(file: Path | None) -> str:
     from_stdin = file is None or str(file) == "-"
+    if from_stdin and sys.stdin.isatty():
+        tell("Type the reply, and end it with Ctrl-D.")
     data = sys.stdin.buffer.read() if file is None or from_stdin else file.read_bytes()
     try:
         return data.decode("utf-8-sig")

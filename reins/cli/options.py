@@ -26,7 +26,7 @@ def _quest_names() -> list[str]:
     return sorted(installed_quests())
 
 
-Dir = Annotated[Path | None, _option("--dir", "DIR", "The run's folder, if there is more than one.")]
+Dir = Annotated[Path | None, _option("--dir", "DIR", "The run's folder. Default: in .reins/.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 QuestName = Annotated[
     str | None,

@@ -23,6 +23,10 @@ def plain_line(summary: Summary, rate: float | None) -> str:
     return "  ".join(filter(None, [_position(summary), *_counts(summary).values(), _pace(summary, rate)]))
 
 
+def speed(rate: float) -> str:
+    return f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min"
+
+
 def _position(summary: Summary) -> str:
     return f"{summary.total - summary.remaining:,}/{summary.total:,}"
 
@@ -35,8 +39,7 @@ def _counts(summary: Summary) -> dict[State, str]:
 def _pace(summary: Summary, rate: float | None) -> str:
     parts = [dollars(summary.cost)] if summary.cost else []
     if rate:
-        speed = f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min"
-        parts += [speed, f"{span(summary.remaining / rate)} left"]
+        parts += [speed(rate), f"{span(summary.remaining / rate)} left"]
     return "  ".join(parts)
 
 

@@ -96,17 +96,18 @@ def retry(
     """
     from msgspec.structs import asdict
 
-    from reins.runs.folder import open_run
+    from reins.runs.folder import command_for, open_run
     from reins.runs.retry import plan_retry
     from reins.runs.starting import prepared
 
-    with open_run(dir) as old:
+    with open_run(dir, latest=True) as old:
         planned = plan_retry(old, parse_states(state or ["DONE"]), out)
         fields = asdict(old.summary.config) | {"until": None} | flags.given
         if fields["ladder"]:
             return _work(planned, fields, limit, detach, json)
         with prepared(planned, None, typed_command(), tell, claim=False):
-            return tell("It has no backend, so drive it with `reins next`, or `reins resume --backend NAME`.")
+            by_hand, by_model = (command_for(planned.folder, c) for c in ("next", "resume --backend NAME"))
+            return tell(f"It has no backend, so drive it with `{by_hand}`, or `{by_model}`.")
 
 
 def swap(*, flags: SettingFlags, dir: Dir = None, json: Json = False) -> None:
@@ -117,7 +118,7 @@ def swap(*, flags: SettingFlags, dir: Dir = None, json: Json = False) -> None:
     Example: reins swap --backend ollama:qwen3:8b --backend claude:sonnet
     """
     from reins.runs import control
-    from reins.runs.folder import open_run
+    from reins.runs.folder import command_for, open_run
 
     if not (fields := flags.given):
         raise ReinsError("Say what to swap in: --backend NAME, --config FILE, or a limit.")
@@ -127,7 +128,9 @@ def swap(*, flags: SettingFlags, dir: Dir = None, json: Json = False) -> None:
     if json:
         return show_json({"changes": changes, "running": running})
     show("\n".join(changes) or "Recorded.")
-    return tell("The daemon takes it up now." if running else "No daemon is running. To go on: reins resume")
+    if running:
+        return tell("The daemon takes it up now.")
+    return tell(f"No daemon is running. To go on: {command_for(current.folder, 'resume')}")
 
 
 def stop(dir: Dir = None, json: Json = False) -> None:

@@ -17,7 +17,9 @@ _COLOURS = {"PASS": "green", "REVIEW": "yellow", "DONE": "red", "BLOCKED": "mage
 _SHORT = 50  # a text up to this long stands beside its label
 
 
-def show(key: Annotated[str, Argument(help="The item's key.")], dir: Dir = None, json: Json = False) -> None:
+def show(
+    key: Annotated[str, Argument(metavar="KEY", help="The item's key.")], dir: Dir = None, json: Json = False
+) -> None:
     """Tell one item's story: each prompt as sent, reply and fact.
 
     Example: reins show doc-17

@@ -1,5 +1,6 @@
 """reins status, and the same screen as the closing summary of a run."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from reins.cli.options import Dir, Json
+from reins.cli.progress import plain_line, speed
 from reins.cli.terminal import safe, show, show_json
 from reins.core.verdict import State
 from reins.words import clock, count, dollars, span
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 Watch = Annotated[bool, Option("--watch", help="Follow the run until its daemon ends.")]
 
 MOST_CAUSES = 6
+WIDEST_NAME = 28
 _MEANINGS = {
     State.PASS: ("32", "verified by the gate"),
     State.REVIEW: ("33", "need a person"),
@@ -40,7 +43,7 @@ def status(dir: Dir = None, watch: Watch = False, json: Json = False) -> None:
     from reins.runs.folder import open_run
     from reins.runs.status import status_of
 
-    with open_run(dir) as run:
+    with open_run(dir, latest=True) as run:
         if watch:
             _follow(run, json)
         print_status(status_of(run), json)
@@ -86,11 +89,8 @@ def _why(status: "Status") -> Iterator[str]:
     if status.stop and status.condition == "stopped":
         yield safe(status.stop.message)
     if status.pid:
-        pace = (
-            f", {status.rate:,.1f} items/s, about {span(status.seconds_left)} left"
-            if status.seconds_left
-            else ""
-        )
+        rate, left = status.rate, status.seconds_left
+        pace = f", {speed(rate)}, about {span(left)} left" if rate and left else ""
         yield f"Process {status.pid}{pace}."
     for wait in status.waiting:
         yield safe(f"Waiting for {wait.backend} until {clock(wait.until or wait.at)}: {wait.reason}")
@@ -125,13 +125,20 @@ def _causes(status: "Status") -> list[Sequence[str]]:
 
 def _table(rows: list[Sequence[str]], left: int) -> list[str]:
     """The first `left` columns are names, and the rest are numbers. A header alone is not worth showing."""
-    rows = [[safe(cell if len(cell) <= 28 else f"…{cell[-27:]}") for cell in row] for row in rows]
+    rows = [[safe(_fitted(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(f"{cell:{'<' if n < left else '>'}{widths[n]}}" for n, cell in enumerate(row))
         for row in rows
     ]
     return [f"  {line}" for line in lines] if len(rows) > 1 else []
+
+
+def _fitted(name: str) -> str:
+    """A long name loses its model's publisher first, and then its start."""
+    if len(name) > WIDEST_NAME:
+        name = re.sub(r":.*/", ":", name)
+    return name if len(name) <= WIDEST_NAME else f"…{name[1 - WIDEST_NAME :]}"
 
 
 def _share(part: int, whole: int) -> str:
@@ -142,10 +149,10 @@ def _share(part: int, whole: int) -> str:
 
 
 def _follow(run: "Run", json: bool) -> None:
+    from msgspec.structs import replace
     from rich.live import Live
     from rich.text import Text
 
-    from reins.cli.progress import plain_line
     from reins.runs.status import status_of
 
     on_screen = sys.stdout.isatty() and not json
@@ -158,7 +165,7 @@ def _follow(run: "Run", json: bool) -> None:
         while run.running():
             now = status_of(run)
             if live:
-                live.update(Text.from_ansi(screen(now, on_terminal=True)), refresh=True)
+                live.update(Text.from_ansi(screen(replace(now, next=[]), on_terminal=True)), refresh=True)
             elif json:
                 show_json(now)
             elif last != (last := plain_line(run.summary, now.rate)):

@@ -36,8 +36,13 @@ def terminal_may_be_gone() -> Iterator[None]:
     try:
         yield
     except OSError:
-        for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
-            try:
-                stream.flush()
-            except OSError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        silence_closed_streams()
+
+
+def silence_closed_streams() -> None:
+    """Or else Python complains of what it cannot flush at exit, and changes the exit code."""
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -18,7 +18,7 @@ FINISHED = Ending("finished", "Nothing is left to do.", Exit.OK)
 
 
 def asked(by: str) -> Ending:
-    return Ending("asked", f"Stopped by {by}.", Exit.WORK_LEFT)
+    return Ending("asked", f"Stopped by {'Ctrl-C' if by == 'SIGINT' else by}.", Exit.WORK_LEFT)
 
 
 def breaker(backend: str, reason: str) -> Ending:

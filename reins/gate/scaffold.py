@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from reins.errors import ReinsError
-from reins.gate.load import ENTRY_FILES, load_quest
+from reins.gate.load import ENTRY_FILES, installed_quests, load_quest
 from reins.gate.quest import checked_name
 
 STARTER = Path(__file__).with_name("starter")
@@ -16,6 +16,10 @@ def scaffold(folder: Path, python: bool = False, original: str | None = None) ->
     name = checked_name(folder.resolve().name, "quest")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ReinsError(f"{folder} already exists. Choose another name; nothing was written.")
+    if name in installed_quests():
+        raise ReinsError(
+            f"`--quest {name}` would run the installed quest, and not yours. Choose another name."
+        )
     source, old_name, unwanted = STARTER, "starter", ["quest.md" if python else "quest.py"]
     if original:
         loaded = load_quest(original)

@@ -11,6 +11,7 @@ from reins.core.events import Halt
 from reins.core.generation import Failure
 from reins.errors import Exit, ReinsError
 from reins.log.run import Run
+from reins.runs.folder import command_for
 
 POLL = 0.05
 OUTPUT = "daemon.out"
@@ -76,6 +77,7 @@ def detach(folder: Path, pilot: int | None, tell: Callable[[str], None]) -> int:
     if daemon.returncode is not None:
         return daemon.returncode
     tell(f"Running in the background as process {daemon.pid}. Its output goes to {folder / OUTPUT}.")
+    tell(f"To follow it: {command_for(folder, 'status --watch')}")
     return Exit.OK
 
 

@@ -1,8 +1,11 @@
 """Finding the run that a command is about."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from reins.core.result import Story
 from reins.core.verdict import State
@@ -11,6 +14,7 @@ from reins.log.file import NAME
 from reins.log.run import Run
 
 HOME = ".reins"
+_SAMPLE = re.compile(r"(?P<quest>.+)-sample(-retry(-\d+)?)?")
 
 
 def holds_run(folder: Path) -> bool:
@@ -25,13 +29,24 @@ def runs_nearby() -> list[Path]:
     return []
 
 
-def find_folder(given: Path | None) -> Path:
-    """The given folder, else the only run nearby, else the only unfinished one."""
+def candidates() -> list[Path]:
+    """The runs nearby that a command may mean. A quest's sample gives way to its real run."""
+    found = runs_nearby()
+    names = {folder.name for folder in found}
+    return [f for f in found if not ((sample := _SAMPLE.fullmatch(f.name)) and sample["quest"] in names)]
+
+
+def find_folder(given: Path | None, latest: bool = False) -> Path:
+    """The given folder, else the only run nearby, else the only unfinished one.
+
+    With `latest`, a finished run also gives way to its retry, for commands that cover both.
+    """
     if given:
         if not holds_run(given):
-            raise ReinsError(f"{given} is not a run's folder: it has no {NAME}.")
+            there = f" These are:{_choices(found)}" if (found := runs_nearby()) else ""
+            raise ReinsError(f"{given} is not a run's folder: it has no {NAME}.{there}")
         return given
-    found = runs_nearby()
+    found = candidates()
     if not found:
         raise ReinsError(
             f"There is no run here: no {HOME}/ in this folder or above. "
@@ -39,16 +54,24 @@ def find_folder(given: Path | None) -> Path:
         )
     if len(found) == 1:
         return found[0]
-    left = {folder: _work_left(folder) for folder in found}
-    unfinished = [folder for folder in found if left[folder]]
-    if len(unfinished) == 1:
-        return unfinished[0]
-    choices = "".join(f"\n  --dir {folder}  ({left[folder] or 'finished'})" for folder in found)
-    raise ReinsError(f"There are {len(found)} runs here. Choose one:{choices}")
+    glances = {folder: _glance(folder) for folder in found}
+    chosen = [folder for folder in found if glances[folder].work_left]
+    if latest and not chosen:
+        retried = {glance.parent for glance in glances.values()}
+        chosen = [folder for folder in found if folder.resolve() not in retried]
+    if len(chosen) == 1:
+        return chosen[0]
+    raise ReinsError(f"There are {len(found)} runs here. Choose one:{_choices(found)}")
 
 
-def open_run(given: Path | None) -> Run:
-    return Run(find_folder(given))
+def open_run(given: Path | None, latest: bool = False) -> Run:
+    return Run(find_folder(given, latest))
+
+
+def command_for(folder: Path, command: str) -> str:
+    """What to type for this run: with --dir, unless no other could be meant."""
+    alone = [found.resolve() for found in candidates()] == [folder.resolve()]
+    return f"reins {command}" + ("" if alone else f" --dir {shlex.quote(str(folder))}")
 
 
 def folder_for(name: str) -> Path:
@@ -80,11 +103,22 @@ def latest_stories(run: Run, states: Iterable[State] = State) -> Iterator[Story]
         yield from (story for story in run.stories(wanted) if story.item.key not in inherited)
 
 
-def _work_left(folder: Path) -> str:
+class _Glance(NamedTuple):
+    work_left: str
+    parent: Path | None = None
+
+
+def _glance(folder: Path) -> _Glance:
     try:
         with Run(folder) as run:
-            if run.summary.unfinished_scan:
-                return "its scan did not finish"
-            return f"{run.summary.remaining:,} left" if run.summary.remaining else ""
+            summary = run.summary
     except LogDamagedError:
-        return "damaged"
+        return _Glance("damaged")
+    if summary.unfinished_scan:
+        return _Glance("its scan did not finish")
+    left = f"{summary.remaining:,} left" if summary.remaining else ""
+    return _Glance(left, (folder / summary.parent).resolve() if summary.parent else None)
+
+
+def _choices(folders: list[Path]) -> str:
+    return "".join(f"\n  --dir {folder}  ({_glance(folder).work_left or 'finished'})" for folder in folders)

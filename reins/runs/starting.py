@@ -12,10 +12,10 @@ from reins.core.events import Item
 from reins.core.generation import GenerationError
 from reins.core.summary import Summary
 from reins.errors import ReinsError
-from reins.gate.load import Loaded
+from reins.gate.load import Loaded, installed_quests
 from reins.log.run import Run
 from reins.runs import binding
-from reins.runs.folder import find_folder, folder_for, holds_run
+from reins.runs.folder import find_folder, folder_for, holds_run, runs_nearby
 from reins.runs.seeding import Staged, items_for
 from reins.tables.read import Reading
 from reins.words import count
@@ -30,6 +30,7 @@ class Plan:
     items: Iterable[Item] | None
     inputs: Sequence[str] = ()
     parent: Path | None = None
+    is_sample: bool = False
 
 
 def plan(
@@ -40,10 +41,11 @@ def plan(
         loaded = binding.load(quest)
         folder = dir or folder_for(loaded.source.name)
     else:
-        try:
-            folder = find_folder(dir)
-        except ReinsError as error:
-            raise ReinsError(f"Name a quest, as in --quest emails. {error}") from None
+        if not (holds_run(dir) if dir else runs_nearby()):
+            raise ReinsError(
+                f"A new run needs --quest: a path, or one of {', '.join(sorted(installed_quests()))}."
+            )
+        folder = find_folder(dir)
         with Run(folder) as run:
             loaded = binding.quest_of(run.summary.quest, folder)
     seeded = not inputs and holds_run(folder) and _is_seeded(folder)
@@ -63,6 +65,7 @@ def plan(
         dir or folder_for(f"{loaded.source.name}-sample"),
         items_for(loaded.quest, sample, reading),
         sample,
+        is_sample=True,
     )
 
 
@@ -110,6 +113,8 @@ def prepared(
                 tell(change)
             if binding.note_edit(run, plan.loaded.source):
                 tell("The quest has been edited. Later turns use this edit, and locked items stay locked.")
+        if plan.is_sample:
+            tell("No input was given, so this is the quest's own sample.")
         if staged is not None:
             new, known = staged.add_to(run, plan.inputs, command)
             tell(

@@ -1,6 +1,6 @@
 """The morning's questions, from the summary alone: how far, why it stopped, and what comes next."""
 
-import shlex
+import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from reins.core.events import Stop, Wait
 from reins.core.summary import Summary, Tally
 from reins.core.verdict import State
 from reins.log.run import Run
-from reins.runs.folder import runs_nearby
+from reins.runs.folder import command_for
 
 ENOUGH_RETRIES = 10  # to say anything about a root cause
 SELDOM_REPAIRED = 0.2
@@ -111,11 +111,15 @@ def _next(run: Run, condition: Condition) -> list[str]:
     if condition in (Condition.RUNNING, Condition.WAITING):
         commands = ["status --watch", "stop"]
     elif summary.remaining:
-        commands = ["resume"] if summary.config.ladder else ["next", "resume --backend ollama"]
+        commands = [_resume(summary.stop)] if summary.config.ladder else ["next", "resume --backend ollama"]
     else:
         commands = ["export --out results.csv"]
         commands += ["review"] if states[State.REVIEW] else []
         commands += ["retry --backend STRONGER"] if states[State.DONE] else []
-    alone = [folder.resolve() for folder in runs_nearby()] == [run.folder.resolve()]
-    where = "" if alone else f" --dir {shlex.quote(str(run.folder))}"
-    return [f"reins {command}{where}" for command in commands]
+    return [command_for(run.folder, command) for command in commands]
+
+
+def _resume(stop: Stop | None) -> str:
+    """After a cap, a bare `resume` would stop again at once."""
+    flag = re.search(r"--max-\w+", stop.message) if stop and stop.reason == "cap" else None
+    return f"resume {flag[0]} MORE" if flag else "resume"

@@ -45,7 +45,7 @@ def test_a_kill_before_the_first_turn_of_a_resume_repeats_nothing(reins, standin
 def test_a_signal_lets_turns_in_flight_finish(reins, standin, number):
     daemon = busy(reins, standin)
     daemon.send_signal(number)
-    assert f"Stopped by {number.name}" in finish(daemon, exit=4)
+    assert f"Stopped by {number.name.replace('SIGINT', 'Ctrl-C')}" in finish(daemon, exit=4)
     assert len(reins.records("attempt")) == standin.calls.total()
 
 
