@@ -14,6 +14,7 @@ from reins.gate.document import LineError
 from reins.gate.folder import Folder
 from reins.gate.prompt import manual
 from reins.gate.quest import Quest
+from reins.gate.template import Template
 
 ENTRY_FILES = ("quest.md", "quest.py")  # with both, the Python file holds functions for the table
 
@@ -96,6 +97,8 @@ def _only_quest(module: ModuleType) -> Quest:
 def _validate(quest: Quest) -> None:
     """Finds now what would otherwise go wrong on the first turn."""
     _ = quest.graph
+    if isinstance(quest.prompt, Template) and not quest.prompt.columns:
+        raise ReinsError("the prompt is the same for every item. Put in a column: {{ text }}")
     for number, example in enumerate(quest.examples, 1):
         if lacking := [column for column in quest.columns if column not in example.item]:
             raise ReinsError(f"the item of example {number} has no {lacking[0]!r}, which the quest requires.")

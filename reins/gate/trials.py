@@ -1,6 +1,7 @@
 """Testing a gate: right answers must pass, cheats must not, and every rule must be seen to fire."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +18,8 @@ from reins.gate.judge import judge, screen
 from reins.gate.prompt import reply_of, task
 from reins.gate.quest import Quest
 from reins.ground.lookups import Mx, Page
+from reins.leash import fault
+from reins.words import count
 
 Item = Mapping[str, Any]
 Kind = Literal["example", "cheat", "generic"]
@@ -57,11 +60,21 @@ async def try_gate(quest: Quest, look_up: LookUp, samples: Sequence[Item] = ()) 
     tried = await asyncio.gather(*(_try(quest, trial, look_up) for trial in _trials(quest, samples)))
     fired = {rule for trial in tried for rule in trial.fired}
     unexercised = [r.id for r in quest.rules if r.check and not r.skeptic and r.id not in fired]
-    findings = [f"{trial.name}: {trial.problem}" for trial in tried if trial.problem]
+    findings = list(_findings(tried))
     findings += [f"{rule}: nothing makes this rule fire. Add a cheat that it stops." for rule in unexercised]
     if not quest.examples:
         findings.append("There is no example, so nothing shows that a right answer can pass. Add one.")
     return Report(quest.name, tried, unexercised, findings)
+
+
+def _findings(tried: Sequence[Tried]) -> Iterator[str]:
+    """One bug in a rule fails many trials in the same way, and is one finding."""
+    faults = Counter(trial.problem for trial in tried if trial.outcome is Outcome.FAULT)
+    for trial in tried:
+        times = faults.pop(trial.problem, 0) if trial.outcome is Outcome.FAULT else 1
+        if trial.problem and times:
+            more = f", and {count(times - 1, 'other trial')}" if times > 1 else ""
+            yield f"{trial.name}{more}: {trial.problem}"
 
 
 def _trials(quest: Quest, samples: Sequence[Item]) -> Iterator[Trial]:
@@ -111,13 +124,18 @@ def _changed(value: Any, paths: list[Path], new: Any, path: Path = ()) -> Any:
 
 
 async def _try(quest: Quest, trial: Trial, look_up: LookUp) -> Tried:
+    ids = [rule.id for rule in quest.rules]
+    if trial.stopped_by and trial.stopped_by not in ids:
+        raise ReinsError(
+            f"The cheat {trial.name!r} is to be stopped by {trial.stopped_by!r}, which is not a rule. "
+            f"The rules are: {', '.join(ids)}."
+        )
     try:
         verdict = screen(quest, trial.item) or await _judged(quest, trial, look_up)
     except ReinsError:
         raise
     except Exception as error:
-        fault = f"the quest's code raised {type(error).__name__}: {error}"
-        return Tried(trial.kind, trial.name, trial.reply, Outcome.FAULT, (), "", fault)
+        return Tried(trial.kind, trial.name, trial.reply, Outcome.FAULT, (), "", str(fault(error)))
     fired = tuple(dict.fromkeys(fact.rule for fact in verdict.facts))
     problem = _problem(trial, verdict, fired)
     return Tried(trial.kind, trial.name, trial.reply, verdict.outcome, fired, verdict.feedback, problem)

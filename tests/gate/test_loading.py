@@ -90,6 +90,7 @@ def test_the_names_for_type_checkers_are_the_names_that_load():
         ("raise SystemExit(0)", "quest.py line 2: SystemExit"),
         ("x = 1", "defines 0 quests"),
         ("q = Quest('q', prompt='{{ text }}')", "any reply would pass"),
+        ("q = Quest('q', prompt='Add {text}.', answer=int)", "same for every item"),
         ("q = Quest('../q', prompt='')", "line 2: '../q' cannot be the name"),
         ("q = Quest('q', prompt='{{ text')", "line 2: the template is not valid"),
         ("q = Quest('q', prompt='', max_tokens=0)", "above 0"),

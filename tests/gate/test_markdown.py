@@ -71,6 +71,14 @@ def test_checks(load, check, right, wrong, where):
     assert places(quest, **wrong) == where
 
 
+@pytest.mark.parametrize("heading", ["**Rules**", "Rules\n-----", "### The checks"])
+def test_rules_under_a_heading_that_is_not_one_are_refused_and_not_dropped(load, heading):
+    answer = '## Answer\n```json\n{"type": "object"}\n```\n'
+    rules = f"{heading}\n| id | level | check |\n|---|---|---|\n| made-up | fail | in-source |\n"
+    with pytest.raises(ReinsError, match="in no Rules section"):
+        load("## Prompt\n{{ text }}\n" + answer + rules)
+
+
 def test_null_is_fair_when_the_item_lacks_the_cue(load):
     assert places(load(f"{HEAD}| r | fail | present name: sold |").quest, name=None) == []
 
@@ -236,6 +244,19 @@ def test_check_finds_each_kind_of_weakness(load, tmp_path):
     assert "There is no example" in check_quest(load(HEAD)).findings[0]
 
 
+def test_check_names_a_bug_once_and_refuses_a_cheat_on_no_rule(tmp_path):
+    source = (
+        "from reins import *\nquest = Quest('q', prompt='{{ text }}')\n"
+        "@quest.fail\ndef no_word(case): 1 / 0\nquest.example({'text': 'A drink?'}, 'tea')\n"
+    )
+    (tmp_path / "quest.py").write_text(source)
+    [bug] = [finding for finding in check_quest(load_quest(str(tmp_path))).findings if "raised" in finding]
+    assert bug.startswith("example 1, and 3 other trials: ")
+    (tmp_path / "quest.py").write_text(source + "quest.cheat('c', {'text': 'a'}, 'b', stopped_by='no_word')")
+    with pytest.raises(ReinsError, match=r"'no_word', which is not a rule.*no-word"):
+        check_quest(load_quest(str(tmp_path)))
+
+
 def test_check_and_rules_as_commands(reins):
     reins.write(
         "quest.py",
@@ -246,7 +267,8 @@ def test_check_and_rules_as_commands(reins):
         "quest.example({'text': 'a'}, 'up', grounds={'up': {}})\n"
         "quest.cheat('gone', {'text': 'a'}, 'gone', stopped_by='dead', grounds={'gone': Finding.REFUTED})",
     )
-    assert reins.json("check", exit=1)["findings"] == ["example 2: the quest's code raised KeyError: 'text'"]
+    [finding] = reins.json("check", exit=1)["findings"]
+    assert re.match(r"example 2: the quest's code raised KeyError: 'text' .*quest.py line 7", finding)
     rule = reins.json("rules", "--quest", ".")[-1]
     assert (rule["id"], rule["description"], rule["needs"]) == ("dead", "The page must load.", True)
 
