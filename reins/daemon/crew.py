@@ -42,7 +42,9 @@ class Roster:
             except GenerationError as error:
                 roster.errors[tier.name] = error
             else:
+                del roster.servers[tier.name]  # a model that the backend chose changes the name
                 tier = servers.tier = replace(tier, model=servers.model)
+                roster.servers[tier.name] = servers
             return tier
 
         try:
