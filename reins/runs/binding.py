@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from reins.core.events import FORMAT, Edit, Header, Source
 from reins.errors import ReinsError
 from reins.gate.load import Loaded, load_quest
-from reins.log import file, results
+from reins.log import file
 from reins.log.run import Run
-from reins.runs.folder import holds_run
+from reins.runs.folder import holds_run, require_room
 
 
 def load(name_or_path: str) -> Loaded:
@@ -24,19 +24,10 @@ def load(name_or_path: str) -> Loaded:
 def start_run(folder: Path, source: Source, parent: Path | None = None) -> Run:
     """Open this quest's run in the folder, making it if there is none."""
     if not holds_run(folder):
-        _require_room(folder)
+        require_room(folder)
         relative = os.path.relpath(parent, folder) if parent else None
         file.create(folder, Header(FORMAT, time.time(), placed(source, folder), relative))
     return Run(folder)
-
-
-def _require_room(folder: Path) -> None:
-    """A run rewrites its results file to match its Log, so it must not adopt one that is someone else's."""
-    if folder.exists() and not folder.is_dir():
-        raise ReinsError(f"{folder} is a file, and a run needs a folder. Choose another.")
-    taken = folder / results.NAME
-    if taken.is_file() and taken.stat().st_size and not holds_run(folder):  # or another process was quicker
-        raise ReinsError(f"A run in {folder} would overwrite {taken}. Move that, or choose another folder.")
 
 
 def check_owner(run: Run, source: Source) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from reins.core.result import Story
 from reins.core.verdict import State
 from reins.errors import LogDamagedError, ReinsError
+from reins.log import results
 from reins.log.file import NAME
 from reins.log.run import Run
 
@@ -19,6 +20,15 @@ _SAMPLE = re.compile(r"(?P<quest>.+)-sample(-retry(-\d+)?)?")
 
 def holds_run(folder: Path) -> bool:
     return (folder / NAME).is_file()
+
+
+def require_room(folder: Path) -> None:
+    """A run rewrites its results file to match its Log, so it must not adopt one that is someone else's."""
+    if folder.exists() and not folder.is_dir():
+        raise ReinsError(f"{folder} is a file, and a run needs a folder. Choose another.")
+    taken = folder / results.NAME
+    if taken.is_file() and taken.stat().st_size and not holds_run(folder):  # or another process was quicker
+        raise ReinsError(f"A run in {folder} would overwrite {taken}. Move that, or choose another folder.")
 
 
 def runs_nearby() -> list[Path]:
