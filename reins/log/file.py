@@ -25,7 +25,16 @@ decode: Decoder[Event] = Decoder(Event)
 
 
 def encode(event: Event) -> bytes:
-    body = dumps(event)[:-1]
+    """Refuses what could not be read back, such as an infinite time: one such line would spoil the Log."""
+    try:
+        decode(data := dumps(event))
+    except (ValueError, TypeError, RecursionError) as error:
+        what = getattr(event, "place", None) or f"this {type(event).__name__.lower()} record"
+        raise ReinsError(
+            f"The Log cannot hold {what}, so it was not recorded: {error}. "
+            "Numbers must be finite, and data must be plain JSON."
+        ) from None
+    body = data[:-1]
     return body + _SEAL % crc32(body)
 
 

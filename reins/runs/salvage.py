@@ -25,8 +25,8 @@ from reins.core.events import (
     Text,
 )
 from reins.core.verdict import State
-from reins.errors import LogDamagedError, ReinsError
-from reins.log.file import LogFile, create, decode, intact
+from reins.errors import ReinsError
+from reins.log.file import LogFile, create, decode, encode, intact
 from reins.log.run import Run
 from reins.runs.binding import load, placed
 from reins.runs.folder import holds_run
@@ -63,8 +63,8 @@ def salvage(old: Path, new: Path, quest: str | None = None) -> Salvage:
 def _header(file: LogFile, new: Path, quest: str | None) -> Header:
     old = file.path.parent
     try:
-        header = file.header()
-    except LogDamagedError:
+        encode(header := file.header())
+    except ReinsError:
         if not quest:
             raise ReinsError(
                 f"The header of {file.path} is lost. Name the run's quest with --quest."
@@ -101,10 +101,12 @@ def _whole(file: LogFile, result: Salvage) -> Iterator[Event]:
 
 
 def _parsed(line: bytes) -> Event | None:
+    """None also for a record that the new Log could not hold."""
     try:
-        return decode(line) if intact(line) else None
-    except ValueError:
+        encode(event := decode(line))
+    except (ValueError, RecursionError, ReinsError):
         return None
+    return event if intact(line) else None
 
 
 def _guess(line: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zlib
 
 import pytest
 from log.logs import LINES, LOG, every, line_of, plain_states, require_agrees_with_log, write_log
@@ -90,6 +91,12 @@ def test_salvage_keeps_the_cost_of_a_lost_item(folder):
     salvage(folder, folder.with_name("new"))
     with Run(folder.with_name("new")) as run:
         assert (run.summary.total, run.summary.cost, run.summary.reserved) == (6, pytest.approx(cost), 0)
+
+
+def test_salvage_leaves_out_what_could_not_be_written_again(folder):
+    body = b'{"type":"halt","at":1e999'
+    write_log(folder, [LOG, b'%s,"crc":"%08x"}\n' % (body, zlib.crc32(body))])
+    assert [loss.line for loss in salvage(folder, folder.with_name("new")).dropped] == [len(LINES) + 1]
 
 
 def test_salvage_needs_the_quest_when_the_header_is_lost(folder):

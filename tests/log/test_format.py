@@ -1,15 +1,18 @@
 """Every release must open the format-1 fixture. Never edit or regenerate it."""
 
 import json
+import math
 from decimal import Decimal
 from typing import get_args
 
 import pytest
-from log.logs import LINES, RESULTS, new_run, write_log
+from log.logs import LINES, LOG, RESULTS, new_run, passing, write_log
 
 from reins.core.codec import dumps
-from reins.core.events import Event, Item, Scan, Scanned
-from reins.errors import LogDamagedError
+from reins.core.config import Config
+from reins.core.events import Event, Item, Scan, Scanned, Settings
+from reins.core.verdict import Fact
+from reins.errors import LogDamagedError, ReinsError
 from reins.log.run import Run
 
 
@@ -82,3 +85,29 @@ def test_odd_values_survive_the_log_and_the_index(tmp_path, value):
         with Run(tmp_path) as run:
             assert run.story(run.progress(item.key)).item == item
         (tmp_path / "index.sqlite").unlink()
+
+
+def nested(depth):
+    value = []
+    for _ in range(depth):
+        value = [value]
+    return value
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        Settings(1.0, Config(rule_timeout=math.inf)),
+        passing("open", cost=math.nan),
+        passing("open", tokens_in=1.5),
+        passing("open", facts=(Fact(3, object(), None),)),
+        Item("deep", {"text": nested(200_000)}),
+    ],
+    ids=range(5),
+)
+def test_a_record_that_could_not_be_read_back_is_never_written(folder, event):
+    with Run(folder) as run:
+        with pytest.raises(ReinsError, match="cannot hold"):
+            run.record(event)
+        assert run.summary.remaining == 1
+    assert (folder / "log.jsonl").read_bytes() == LOG
