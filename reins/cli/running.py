@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
-        "--input", metavar="FILE", help="A file, folder or pattern, or - for stdin. May be repeated."
+        "--input", metavar="FILE", help="A file, a folder, a quoted pattern, or - for stdin. Repeatable."
     ),
 ]
 DryRun = Annotated[
