@@ -72,3 +72,12 @@ def test_a_first_night_needs_no_dir(reins, standin):
     assert reins.json("show", "doc-9")["state"] == "DONE"
     reins("retry", "--backend", standin.spec())
     assert reins.json("export", "--state", "PASS", "--out", "results.csv")["items"] == 10
+
+
+def test_a_run_folder_is_neither_read_as_input_nor_made_over_a_users_results(reins):
+    reins.write("docs/one.txt", "Write to kim@acme.com.")
+    for _ in range(2):
+        assert reins.json("scan", "--quest", "emails", "docs", "--dir", "docs/run")["total"] == 1
+    mine = reins.write("out/results.jsonl", "mine")
+    assert "would overwrite" in reins("salvage", "--dir", "docs/run", "--out", "out", exit=2).stderr
+    assert mine.read_text() == "mine"

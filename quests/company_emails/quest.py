@@ -29,7 +29,7 @@ quest = Quest(
     answer=Contact,
     system="Find a company's own website and its contact email address. Open the page and copy the "
     "address from it. Never guess: the page will be fetched and checked.",
-    prompt="Company: {{ company }}{% if hint %}\nAlso known: {{ hint }}{% endif %}",
+    prompt="Company: {{ company }}\n{% if hint %}Also known: {{ hint }}{% endif %}",
     optional_columns="hint",
     max_tokens=256,
 )

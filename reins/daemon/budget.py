@@ -6,8 +6,9 @@ from reins.core.codec import dumps
 from reins.core.config import Config, Tier
 from reins.core.events import Reserve
 from reins.core.generation import Price, Reply, Request
+from reins.daemon import endings
+from reins.daemon.endings import Ending
 from reins.log.commits import Commits
-from reins.words import dollars
 
 FRAMING = 64  # tokens that a chat template adds
 
@@ -49,18 +50,15 @@ class Budget:
 
         return await self._commits.commit(decide)
 
-    def shortfall(self) -> str | None:
+    def shortfall(self) -> Ending | None:
         """Which cap stands in the way. Calls in flight may yet settle for less than they reserved."""
         return self._shortfall(self._denied)
 
-    def _shortfall(self, worst: float) -> str | None:
+    def _shortfall(self, worst: float) -> Ending | None:
         tier, summary = self._tier, self._summary
         if tier.max_calls and summary.tally(tier.name).calls >= tier.max_calls:
-            return f"{tier.name} has made its {tier.max_calls:,} calls. To go on, raise its max_calls."
+            return endings.max_calls(tier.name, tier.max_calls)
         spent = summary.cost + summary.reserved
         if worst and self._max_cost is not None and spent + worst > self._max_cost:
-            return (
-                f"{dollars(spent)} of the ${self._max_cost:g} cap is spent, and a call to {tier.name} "
-                f"could cost {dollars(worst)}. To go on, resume with a higher --max-cost."
-            )
+            return endings.max_cost(self._max_cost, spent, tier.name, worst)
         return None

@@ -86,7 +86,7 @@ class Caller:
         if self.breaker.gave_up(now):
             return endings.breaker(self.tier.name, self.breaker.reason)
         if shortfall := self._budget.shortfall():
-            return endings.cap(shortfall)
+            return shortfall
         if (wait := self._parked_until - now) > 0:
             reset, until = time.time() + wait, self._config.until
             if wait > LONGEST_PARK or (until and reset > until):

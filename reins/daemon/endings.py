@@ -39,12 +39,20 @@ def parked(backend: str, reason: str, reset: float, too_far: bool) -> Ending:
     )
 
 
-def cap(shortfall: str) -> Ending:
-    return Ending("cap", shortfall, Exit.WORK_LEFT)
+def max_calls(backend: str, calls: int) -> Ending:
+    message = f"{backend} has made its {count(calls, 'call')}. To go on, raise its max_calls."
+    return Ending("max-calls", message, Exit.WORK_LEFT)
+
+
+def max_cost(cap: float, spent: float, backend: str, worst: float) -> Ending:
+    message = (
+        f"{dollars(spent)} of the ${cap:g} cap is spent, and a call to {backend} could cost {dollars(worst)}."
+    )
+    return Ending("max-cost", message, Exit.WORK_LEFT)
 
 
 def max_turns(turns: int) -> Ending:
-    return cap(f"The run has had its {count(turns, 'turn')}. To go on, resume with a higher --max-turns.")
+    return Ending("max-turns", f"The run has had its {count(turns, 'turn')}.", Exit.WORK_LEFT)
 
 
 def until(instant: float) -> Ending:

@@ -3,6 +3,7 @@
 import asyncio
 from itertools import islice
 
+from reins.errors import ReinsError
 from reins.gate.load import Loaded
 from reins.gate.trials import Report, try_gate
 from reins.ground.resolver import Resolver
@@ -16,7 +17,13 @@ def check_quest(loaded: Loaded) -> Report:
     samples = []
     if loaded.sample and not quest.seeder:
         items = read_items([str(loaded.sample)], Reading(), quest.columns, quest.optional_columns)
-        samples = [item.fields for item in islice(items, 5)]
+        try:
+            samples = [item.fields for item in islice(items, 5)]
+        except ReinsError as error:
+            what = str(error).partition(". ")[0]  # the advice after that is for a command with input flags
+            raise ReinsError(
+                f"{what}. The sample must fit the quest: put a few of your own rows in it."
+            ) from None
 
     async def trying() -> Report:
         resolver = Resolver(quest.allowed_hosts, base=loaded.folder)

@@ -29,7 +29,7 @@ from reins.errors import ReinsError
 from reins.log.file import LogFile, create, decode, encode, intact
 from reins.log.run import Run
 from reins.runs.binding import load, placed
-from reins.runs.folder import holds_run
+from reins.runs.folder import holds_run, require_room
 
 _OPENING = re.compile(rb'\{"type":"([a-z]{1,20})"(?:,"key":"([^"\\]{1,200})")?')
 
@@ -48,6 +48,7 @@ def salvage(old: Path, new: Path, quest: str | None = None) -> Salvage:
     """`quest` is needed only when the header is lost."""
     if holds_run(new):
         raise ReinsError(f"{new} holds a run already. Choose another folder with --out.")
+    require_room(new)
     result = Salvage()
     with closing(LogFile(old)) as file:
         header = _header(file, new, quest)

@@ -1,6 +1,5 @@
 """The morning's questions, from the summary alone: how far, why it stopped, and what comes next."""
 
-import re
 from enum import StrEnum
 
 from msgspec import Struct
@@ -121,5 +120,4 @@ def _next(run: Run, condition: Condition) -> list[str]:
 
 def _resume(stop: Stop | None) -> str:
     """After a cap, a bare `resume` would stop again at once."""
-    flag = re.search(r"--max-\w+", stop.message) if stop and stop.reason == "cap" else None
-    return f"resume {flag[0]} MORE" if flag else "resume"
+    return f"resume --{stop.reason} MORE" if stop and stop.reason in ("max-cost", "max-turns") else "resume"

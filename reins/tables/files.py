@@ -84,8 +84,12 @@ def _walk(folder: Path) -> Iterator[Path]:
             continue
         if path.is_file():
             yield path
-        elif path.is_dir() and not path.is_symlink():
+        elif path.is_dir() and not path.is_symlink() and not _is_run(path):
             yield from _walk(path)
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / "log.jsonl").exists() and (folder / "results.jsonl").exists()
 
 
 def _format(path: Path) -> str:
