@@ -99,6 +99,13 @@ def test_salvage_leaves_out_what_could_not_be_written_again(folder):
     assert [loss.line for loss in salvage(folder, folder.with_name("new")).dropped] == [len(LINES) + 1]
 
 
+def test_salvage_overwrites_no_file_of_the_users(folder, tmp_path):
+    (mine := tmp_path / "results.jsonl").write_text("mine\n")
+    with pytest.raises(ReinsError, match=r"results\.jsonl"):
+        salvage(folder, tmp_path)
+    assert mine.read_text() == "mine\n"
+
+
 def test_salvage_needs_the_quest_when_the_header_is_lost(folder):
     write_log(folder, spoilt(0))
     with pytest.raises(ReinsError, match="--quest"):
