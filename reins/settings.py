@@ -29,6 +29,7 @@ def given(
 ) -> dict[str, Any]:
     """The Config fields that these flags set. A flag beats the file."""
     from reins.backend.config_file import read_config
+    from reins.backend.settings import checked, types_of
     from reins.backend.spec import parse_tier
     from reins.backend.times import parse_duration, parse_until
 
@@ -41,16 +42,12 @@ def given(
         fields["until"] = parse_until(until, time.time())
     if patience:
         fields["patience"] = parse_duration(patience)
-    for name, value in limits.items():
-        if name not in Config.__struct_fields__:
-            raise ReinsError(f"There is no setting called {name!r}. See `reins run --help`.")
-        if value is not None:
-            try:
-                fields[name] = getattr(msgspec.convert({name: value}, Config), name)
-            except msgspec.ValidationError as error:
-                wrong = str(error).partition(" - at ")[0].replace("`", "")
-                raise ReinsError(f"--{name.replace('_', '-')} cannot be {value!r}. {wrong}.") from None
-    return fields
+    try:
+        return fields | checked(
+            {name: value for name, value in limits.items() if value is not None}, types_of(Config)
+        )
+    except ValueError as error:
+        raise ReinsError(str(error)) from None
 
 
 def merged(config: Config, fields: Mapping[str, Any]) -> Config:

@@ -112,7 +112,7 @@ def test_a_limit_holds_only_for_the_call_that_gives_it(standin, capsys):
     [
         ([{"body": "x"}], {}, "text"),
         ([{"id": 1, "text": "a"}, {"id": 1, "text": "b"}], {}, "two different rows"),
-        ([{"text": "a"}], {"max_costs": 1}, "no setting called 'max_costs'"),
+        ([{"text": "a"}], {"max_costs": 1}, "no option 'max_costs'. Did you mean max_cost"),
     ],
 )
 def test_bad_input_changes_nothing(standin, items, flags, message):

@@ -47,6 +47,7 @@ def test_one_quest_goes_through_three_kinds_of_backend_by_live_swaps(reins, stan
     assert_each_locked_once(reins, 1000)
 
 
+@pytest.mark.online
 def test_the_readmes_first_command_works_from_a_wheel_outside_the_checkout(tmp_path):
     source = shutil.copytree(
         CHECKOUT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "*.egg-info", "build")

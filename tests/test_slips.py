@@ -19,7 +19,7 @@ from reins.cli.status import _fitted
         ("show", "KEY.*\nExample: reins show doc-17"),
         ("run", "needs --quest: a path, or one of .*emails"),
         ("run --quest emails", "Say which model to ask"),
-        ("run --quest emails --max-cost inf", "--max-cost cannot be inf"),
+        ("run --quest emails --max-cost inf", "max_cost must be a finite number"),
         ("check", "no quest or run here"),
         ("new translate", "would run the installed quest"),
     ],

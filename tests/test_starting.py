@@ -15,7 +15,7 @@ from standin import documents
         ("id,text\n1,hello\n1,bye\n", [], "docs.csv line 2, and docs.csv line 3"),
         ("id,text\n1,hello\n", ["--backend", "ollama?temprature=1"], "temprature"),
         ("id,text\n1,hello\n", ["--quest", "emials"], "emails"),
-        ("id,text\n1,hello\n", ["--concurrency", "0"], "--concurrency cannot be 0"),
+        ("id,text\n1,hello\n", ["--concurrency", "0"], "concurrency is not valid"),
         ("id,text\n1,hello\n", ["--backend", "ollama:b", "--max-tries", "1"], "--max-tries 2"),
         ("id,text\n1,hello\n", ["--backend", "ollama:a"], "twice"),
         ("id,text\n1,hello\n", ["--engine", "steam"], "local or ray"),

@@ -26,11 +26,11 @@ def seed(inputs: list[str]) -> Iterator[dict[str, Any]] | None:
 
 
 def _items(files: dict[str, list[Path]]) -> Iterator[dict[str, Any]]:
-    source, *targets = files[".json"] or [None]
+    targets = files[".json"][1:]
     if not files[".po"] and not targets:
         raise ReinsError("No catalog to translate. Give --input de.po, or --input en.json --input de.json.")
     for path in (*files[".po"], *targets):
-        origin = str(source) if path in targets else ""
+        origin = str(files[".json"][0]) if path in targets else ""
         catalog = _catalog(str(path), origin)
         glossary = dict(pair for file in files[".csv"] for pair in _glossary(file, catalog.locale))
         for message in catalog.messages():

@@ -41,7 +41,7 @@ class PoCatalog:
                 entry.msgstr_plural = dict(enumerate(translation.forms))
             else:
                 entry.msgstr = translation.forms[0]
-            entry.fuzzy = not translation.finished
+            entry.fuzzy = not translation.finished  # type: ignore[misc]  # the stubs lack its setter
             entry.previous_msgctxt = entry.previous_msgid = entry.previous_msgid_plural = None
         self._file.metadata["Content-Type"] = "text/plain; charset=UTF-8"
         return str(self._file)

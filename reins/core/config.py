@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0, lt=1e12)]  # JSON has no infinity
-Dollars = Annotated[float, Meta(ge=0, lt=1e12)]
+Positive = Annotated[float, Meta(gt=0)]
+Dollars = Annotated[float, Meta(ge=0)]
 
 
 class Tier(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -20,7 +20,8 @@ def rig(request, tmp_path, monkeypatch):
 
 
 def every_backend(but=()):
-    marks = {name: () if name in SERVERS else pytest.mark.live for name in RIGS if name not in but}
+    marks = {name: [] if name in SERVERS else [pytest.mark.live] for name in RIGS if name not in but}
+    marks.get("local", []).append(pytest.mark.online)
     return pytest.mark.parametrize("rig", [pytest.param(n, marks=m) for n, m in marks.items()], indirect=True)
 
 

@@ -21,12 +21,14 @@ def test_a_missing_extra_is_explained(monkeypatch):
 
 
 @pytest.mark.live
+@pytest.mark.online
 def test_the_default_model_extracts_quietly(capfd):
     assert json.loads(ask("local", schema=SCHEMA, timeout=300).text) == {"email": "kim@acme.com"}
     assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.live
+@pytest.mark.online
 def test_a_schema_with_keywords_that_the_grammar_lacks_still_works():
     schema = {"type": "array", "items": {"type": "boolean"}, "maxItems": 1, "uniqueItems": True}
     with opened(SMALLEST) as caller:
@@ -35,6 +37,7 @@ def test_a_schema_with_keywords_that_the_grammar_lacks_still_works():
 
 
 @pytest.mark.live
+@pytest.mark.online
 def test_a_model_whose_process_dies_is_loaded_again():
     async def killed_mid_call(backend):
         asyncio.get_running_loop().call_later(0.1, backend._worker.kill)
@@ -47,6 +50,7 @@ def test_a_model_whose_process_dies_is_loaded_again():
 
 
 @pytest.mark.live
+@pytest.mark.online
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 4), (signal.SIGKILL, -signal.SIGKILL)])
 def test_the_model_ends_with_the_daemon_even_in_the_middle_of_a_long_prompt(reins, how, status):
     reins.write("docs.jsonl", json.dumps({"text": "Write to kim@acme.com. " + "word " * 7000}))

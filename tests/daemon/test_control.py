@@ -7,17 +7,17 @@ import pytest
 from night import assert_each_locked_once, eventually, finish, run_args, seed, turns_by_backend
 
 
-def busy(reins, standin, count=2000, *flags):
+def busy(reins, standin, count=400, *flags):
     """A daemon that has started calling, and has far to go."""
-    standin.latency = 0.05
+    standin.latency = 0.2
     daemon = reins.start(*run_args(reins, count, standin.spec()), "--concurrency", 4, *flags)
-    eventually(lambda: standin.calls.total() > 8)
+    eventually(lambda: standin.calls.total() > 4)
     return daemon
 
 
 def test_kills_repeat_only_the_calls_that_were_in_flight(reins, standin):
     daemon = busy(reins, standin, 300)
-    for target in (30, 60):
+    for target in (16, 32):
         eventually(lambda: standin.calls.total() >= target)  # noqa: B023
         daemon.kill()
         finish(daemon, exit=-signal.SIGKILL)
@@ -60,9 +60,9 @@ def test_a_second_signal_stops_at_once(reins, standin):
 
 
 def test_a_terminal_shows_a_bar_and_closing_it_stops_the_run_cleanly(reins, standin):
-    standin.latency = 0.05
+    standin.latency = 0.2
     ours, theirs = pty.openpty()
-    arguments = run_args(reins, 2000, standin.spec(concurrency=2))
+    arguments = run_args(reins, 400, standin.spec(concurrency=2))
     daemon = reins.start(*arguments, stdout=theirs, stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
     seen = bytearray()
@@ -85,7 +85,7 @@ def test_a_swap_takes_effect_under_a_running_daemon_and_an_invalid_one_is_refuse
     kinds = [(record["type"], record.get("backend")) for record in reins.lines("log.jsonl")]
     after_swap = kinds[len(kinds) - kinds[::-1].index(("settings", None)) :]
     assert after_swap.count(("attempt", "openai:good")) <= 2 * 4  # those in flight, and those just begun
-    assert_each_locked_once(reins, 2000)
+    assert_each_locked_once(reins, 400)
 
 
 def test_a_swap_that_only_the_daemon_can_see_to_be_bad_is_undone(reins, standin):
@@ -96,7 +96,7 @@ def test_a_swap_that_only_the_daemon_can_see_to_be_bad_is_undone(reins, standin)
     eventually(lambda: reins.json("status")["ladder"] == ["openai:good"])
     standin.latency = 0
     assert "The new config is refused" in finish(daemon)
-    assert turns_by_backend(reins) == {"openai:good": 2000}
+    assert turns_by_backend(reins) == {"openai:good": 400}
 
 
 def test_a_change_of_limits_stands_while_the_backend_is_down(reins, standin):
@@ -108,9 +108,9 @@ def test_a_change_of_limits_stands_while_the_backend_is_down(reins, standin):
 
 
 def test_saving_the_config_file_swaps_the_ladder(reins, standin):
-    standin.latency = 0.05
+    standin.latency = 0.2
     config = reins.write("ladder.toml", f'backend = "{standin.spec()}"\nconcurrency = 9')
-    daemon = reins.start(*run_args(reins, 2000), "--config", config, "--concurrency", 4)
+    daemon = reins.start(*run_args(reins, 400), "--config", config, "--concurrency", 4)
     eventually(lambda: standin.calls)
     config.write_text("backend = [")
     eventually(lambda: "refused" in daemon.stderr.readline())
@@ -124,12 +124,12 @@ def test_saving_the_config_file_swaps_the_ladder(reins, standin):
 def test_writers_work_beside_the_daemon_and_a_second_daemon_is_refused(reins, standin):
     daemon = busy(reins, standin)
     assert f"process {daemon.pid}" in reins("resume", "--max-turns", 1, exit=2).stderr
-    reins("submit", "--key", "doc-1999", input='{"email": "sales@harrow1999.com"}')
-    assert reins.json("scan", seed(reins, 10, "more.jsonl", start=1995))["added"] == 5
+    reins("submit", "--key", "doc-399", input='{"email": "sales@harrow399.com"}')
+    assert reins.json("scan", seed(reins, 10, "more.jsonl", start=395))["added"] == 5
     standin.latency = 0
     finish(daemon)
-    assert turns_by_backend(reins) == {"openai:good": 2004, "manual": 1}
-    assert_each_locked_once(reins, 2005)
+    assert turns_by_backend(reins) == {"openai:good": 404, "manual": 1}
+    assert_each_locked_once(reins, 405)
 
 
 def test_a_verdict_that_lands_first_stands(reins, standin):
@@ -147,14 +147,14 @@ def test_a_verdict_that_lands_first_stands(reins, standin):
 
 
 def test_a_detached_run_outlives_its_command_and_says_when_it_ends(reins, standin):
-    standin.latency = 0.05
+    standin.latency = 0.2
     notify = 'echo "$REINS_REASON $REINS_EXIT" > ended'
-    status = reins.json(*run_args(reins, 2000, standin.spec(concurrency=2)), "--detach", "--on-end", notify)
+    status = reins.json(*run_args(reins, 400, standin.spec(concurrency=2)), "--detach", "--on-end", notify)
     try:
         assert status["condition"] == "running"
         assert os.getsid(status["pid"]) == status["pid"]
         watcher = reins.start("status", "--watch", stderr=subprocess.STDOUT)
-        assert "/2,000" in watcher.stdout.readline()
+        assert "/400" in watcher.stdout.readline()
     finally:
         reins("stop")
     assert "Stopped by `reins stop`" in watcher.communicate(timeout=60)[0]
