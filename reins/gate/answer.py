@@ -69,7 +69,8 @@ class Json(Form):
         """A list of fields where that says it all, since small models copy a schema instead of filling it."""
         opening = f"Reply with one JSON {self._wanted} and nothing else."
         properties = self.schema.get("properties", {})
-        kinds = {name: _in_words(field) for name, field in properties.items()}
+        defined = self.schema.get("$defs", {})
+        kinds = {name: _in_words(field, defined) for name, field in properties.items()}
         if not kinds or not all(kinds.values()):
             return f"{opening} It must fit this JSON Schema:\n{as_json(self.schema)}"
         lines = [
@@ -147,7 +148,7 @@ def _misread(data: Any, answer: Any) -> Iterator[Fact]:
             yield Fact(located(path), "a finite number", given.get(path))
 
 
-def _in_words(field: Any) -> str | None:
+def _in_words(field: Any, defined: Mapping[str, Any]) -> str | None:
     """A simple field's type, such as `string or null`; None for one that takes a schema to describe."""
     if not isinstance(field, dict):
         return None
@@ -155,10 +156,22 @@ def _in_words(field: Any) -> str | None:
         case {"enum": values}:
             return " or ".join(map(as_json, values))
         case {"anyOf": options, **rest} if not rest:
-            kinds = [_in_words(option) or "" for option in options]
+            kinds = [_in_words(option, defined) or "" for option in options]
             return " or ".join(kinds) if all(kinds) else None
         case {"type": "array", "items": items, **rest} if not rest:
-            return (kind := _in_words(items)) and f"list of {kind}"
+            return (kind := _in_words(items, defined)) and f"list of {kind}"
+        case {"$ref": name, **rest} if not rest:  # one deep, which also ends a type that holds itself
+            return _in_words(defined.get(name.removeprefix("#/$defs/")), {})
+        case {"type": "object", "properties": parts, "required": needed, **rest} if not rest:
+            keys = [_key_in_words(name, part, name in needed) or "" for name, part in parts.items()]
+            return f"object with {', '.join(keys)}" if keys and all(keys) else None
         case {"type": kind, **rest} if not rest:
             return kind if isinstance(kind, str) else " or ".join(kind)
+    return None
+
+
+def _key_in_words(name: str, field: Any, required: bool) -> str | None:
+    if kind := _in_words(field, {}):
+        notes = [kind, "" if required else "optional", field.get("description", "")]
+        return f"{name} ({'; '.join(filter(None, notes))})"
     return None

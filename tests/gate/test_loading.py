@@ -133,6 +133,17 @@ def test_a_column_may_be_called_item():
     assert (quest.columns, task(quest, {"item": "tea"})) == (("item",), "Price tea")
 
 
+def test_the_manual_puts_a_nested_object_in_words_and_a_recursive_one_in_a_schema():
+    def instruction(parts):
+        part = {"type": "object", "properties": parts, "required": ["n"]}
+        answer = {"properties": {"part": {"$ref": "#/$defs/Part"}}, "$defs": {"Part": part}}
+        return manual(Quest("q", prompt="{{ text }}", answer=answer), None)
+
+    flat = {"n": {"type": "integer"}, "unit": {"type": "string", "description": "as written"}}
+    assert instruction(flat).endswith("- part (object with n (integer), unit (string; optional; as written))")
+    assert "JSON Schema" in instruction({"n": {"$ref": "#/$defs/Part"}})
+
+
 def test_the_manual_is_constant_up_to_the_coaching():
     fields = {"n": {"type": "integer", "description": "how many"}, "unit": {"enum": ["kg", None]}}
     quest = Quest("q", prompt=lambda item: item["text"], answer={"properties": fields}, system="Count.")
