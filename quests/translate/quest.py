@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import regex
 from babel import Locale
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from reins import Case, Fact, Quest, is_placeholder, normalise
 
@@ -17,7 +17,7 @@ SENTENCE = 3  # words; fewer may well be the same in two languages, and say litt
 
 
 class Answer(BaseModel):
-    forms: list[str]
+    forms: list[str] = Field(max_length=6)  # the most of any language; unbounded, a small model never stops
 
 
 class Form(NamedTuple):
@@ -47,6 +47,7 @@ quest = Quest(
         'as they are. "forms" holds the one translation, or each plural form in the order asked for.'
     ),
     prompt=prompt,
+    max_tokens=512,
     columns=("text", "plural", "counts", "note", "formatted", "glossary", "language", "source_language"),
 )
 quest.seed(catalogs.seed)
