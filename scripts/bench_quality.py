@@ -72,10 +72,11 @@ def main() -> None:
     parser.add_argument(
         "--saved", type=Path, default=Path("quality-calls.jsonl"), help="where replies are kept"
     )
+    parser.add_argument("--threads", type=int, help="for each model; 1 is quickest on a busy machine")
     args = parser.parse_args()
 
     items = mbpp(args.half, args.mbpp) if args.mbpp else extraction(args.half)
-    policies = Policies(items, Meter(args.ollama, args.saved), args.instructor)
+    policies = Policies(items, Meter(args.ollama, args.saved, args.threads), args.instructor)
     rows = table(policies)
     if unknown := set(args.only or ()) - rows.keys():
         parser.error(f"--only {unknown.pop()}: choose from {'; '.join(rows)}")

@@ -17,11 +17,11 @@ _CHATS = ("/api/chat", "/v1/chat/completions")
 class Meter(ThreadingHTTPServer):
     """A saved reply is counted like a new one, with the tokens and seconds that it took the first time."""
 
-    def __init__(self, ollama: str, saved: Path) -> None:
+    def __init__(self, ollama: str, saved: Path, threads: int | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.reset()
-        self._ollama, self._saved = ollama, saved
+        self._ollama, self._saved, self._num_thread = ollama, saved, threads
         self._one_at_a_time = threading.Lock()  # so that no call's time includes a wait for another
         lines = saved.read_bytes().splitlines() if saved.exists() else []
         self._replies = {call["id"]: call for call in map(json.loads, lines)}
@@ -37,8 +37,11 @@ class Meter(ThreadingHTTPServer):
         name = hashlib.sha256(json.dumps([path, request], sort_keys=True).encode()).hexdigest()
         with self._one_at_a_time:
             if name not in self._replies:
+                sent = request
+                if self._num_thread and "options" in request:
+                    sent = request | {"options": request["options"] | {"num_thread": self._num_thread}}
                 began = time.monotonic()
-                reply = json.loads(self.forward(path, json.dumps(request).encode()))
+                reply = json.loads(self.forward(path, json.dumps(sent).encode()))
                 # Loading a model is not the policy's doing.
                 seconds = time.monotonic() - began - reply.get("load_duration", 0) / 1e9
                 self._replies[name] = {"id": name, "request": request, "reply": reply, "seconds": seconds}
