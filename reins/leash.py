@@ -1,5 +1,6 @@
 """Running a quest's own code, so that whatever it raises, or its hanging, is a fault of the quest alone."""
 
+import math
 import signal
 import sys
 import threading
@@ -14,8 +15,10 @@ from reins.errors import ReinsError
 
 T = TypeVar("T")
 
+CHECK_EVERY = 0.25  # seconds
+
 _OURS = (f"{Path(__file__).parent}/", contextmanager.__code__.co_filename)
-_armed = False
+_deadline = math.inf
 _borrowed = False
 
 
@@ -32,7 +35,7 @@ class _Tug(BaseException):
 
 
 def _tug(*_: object) -> None:
-    if _armed:
+    if time.monotonic() > _deadline:
         raise _Tug
 
 
@@ -53,18 +56,20 @@ def alarm_borrowed() -> Iterator[None]:
         return
     left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
     handler, due = signal.signal(signal.SIGALRM, _tug), time.monotonic() + left
+    signal.setitimer(signal.ITIMER_REAL, CHECK_EVERY, CHECK_EVERY)
     _borrowed = True
     try:
         yield
     finally:
         _borrowed = False
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL if handler is None else handler)
         if left:
             signal.setitimer(signal.ITIMER_REAL, max(due - time.monotonic(), 0.001), interval)
 
 
 def leashed(seconds: float, function: Callable[..., T], *args: object) -> T:
-    global _armed
+    global _deadline
     timed = can_leash()
     if timed and not _borrowed:
         with alarm_borrowed():
@@ -72,13 +77,11 @@ def leashed(seconds: float, function: Callable[..., T], *args: object) -> T:
     try:
         try:
             if timed:
-                _armed = True
-                signal.setitimer(signal.ITIMER_REAL, seconds, 0.1)
+                _deadline = time.monotonic() + seconds
             return function(*args)
         finally:
             if timed:
-                _armed = False
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                _deadline = math.inf
     except _Tug as tug:
         raise OverrunError(f"the quest's code ran for more than {seconds:g} s{_place(tug)}") from None
     except (Exception, SystemExit) as error:

@@ -110,8 +110,12 @@ def parse(shape: str, request: web.Request, body: dict[str, Any]) -> Call:
         return Call(
             shape, request.match_info["model"], *texts, request.headers.get("x-goog-api-key", ""), body
         )
-    said = {message["role"]: message["content"] for message in body["messages"]}
-    return Call(shape, body["model"], said.get("system", ""), said["user"], key, body)
+    said = {message["role"]: _text(message["content"]) for message in body["messages"]}
+    return Call(shape, body["model"], said.get("system", ""), said.get("user", ""), key, body)
+
+
+def _text(content: str | list[dict[str, str]]) -> str:
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
 def shaped(call: Call, text: str, fault: str, tokens: tuple[int, int]) -> dict[str, Any]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import structlog
 
 from reins.core.codec import dumps
 from reins.core.events import Attempt
@@ -33,8 +32,15 @@ class Diagnostics:
     def __init__(self, folder: Path, tell_user: Callable[[str], None]) -> None:
         self._tell_user = tell_user
         self._told = 0
-        self.log = structlog.wrap_logger(
-            _Sink(folder / "daemon.log"),
+        self._path = folder / "daemon.log"
+
+    @cached_property
+    def log(self) -> Any:
+        """Made on first use: starts and stops are in the Log, so a quiet run has nothing to say here."""
+        import structlog
+
+        return structlog.wrap_logger(
+            _Sink(self._path),
             wrapper_class=structlog.BoundLogger,
             processors=[
                 structlog.processors.TimeStamper("iso"),

@@ -49,7 +49,6 @@ def serve(
 ) -> Stop:
     """Work until nothing can proceed. The caller has claimed the run."""
     diagnostics = Diagnostics(run.folder, watcher.tell)
-    diagnostics.log.info("start", pid=os.getpid(), quest=loaded.source.name, remaining=run.summary.remaining)
     _allow_many_sockets()
     try:
         with set_up(loaded.quest.around), alarm_borrowed(), _awake():
@@ -63,7 +62,6 @@ def serve(
             _notify(run, ending, diagnostics)
         raise
     stop = _record_stop(run, ending)
-    diagnostics.log.info("stop", reason=stop.reason, exit=stop.exit, remaining=run.summary.remaining)
     _notify(run, stop, diagnostics)
     return stop
 
