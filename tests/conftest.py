@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +55,12 @@ class Reins:
 
     def records(self, kind):
         return [record for record in self.lines("log.jsonl") if record["type"] == kind]
+
+
+def pytest_configure():
+    """A shell's `&` and nohup ignore these signals, and each process that a test starts inherits that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session", autouse=True)
