@@ -169,13 +169,16 @@ class Cluster:
 
 def _import_ray() -> Any:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"  # or `uv run` has it upload this folder, .env and all
     try:
         import ray
+        from ray._private import ray_constants
     except ImportError as error:
         raise ReinsError(
             f"--engine ray needs the ray extra ({error}). Install reins with [ray]. {WAY_OUT}"
         ) from None
+    # Or `uv run` has Ray upload this folder, .env and all. The variable of that name is read only when Ray
+    # is imported, which the calling program may have done already.
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
     return ray
 
 
