@@ -1,6 +1,6 @@
 #!/bin/sh
 # Run a command in a network namespace that has only loopback (Linux), so that nothing it starts can leave the machine.
-#     scripts/isolated.sh pytest -m live tests/backends
+#     scripts/isolated.sh pytest -m live tests/backend
 set -eu
 
 [ $# -gt 0 ] || { echo "usage: $0 COMMAND [ARGUMENT...]" >&2; exit 2; }

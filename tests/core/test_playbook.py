@@ -6,6 +6,9 @@ from night import run_args
 
 import reins as package
 from reins.core.playbook import Playbook
+from reins.core.progress import Progress
+from reins.core.ratchet import move
+from reins.core.verdict import Outcome, State
 from reins.errors import ReinsError
 
 SOURCE = Path(package.__file__).parent
@@ -60,3 +63,9 @@ def test_the_command_refuses_a_second_row_that_locks_pass(reins, standin, tmp_pa
     result = reins(*run_args(reins, 1, standin.spec()), env=env, exit=2)
     assert "exactly one row must lock PASS" in result.stderr
     assert not standin.calls
+
+
+def test_the_first_row_that_fits_is_the_one_that_applies():
+    page = Playbook.parse(edited("| fail      | it is late            | TODO ", "| fail | always | REVIEW "))
+    item = Progress("k", 10, 10)
+    assert move(page, Outcome.FAIL, item, item, "a", 3).state is State.REVIEW

@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from backends.asking import SCHEMA, ask, failure_of, opened, request
+from backend.asking import SCHEMA, ask, failure_of, opened, request
 
 from reins.backend.call import call
 from reins.core.generation import Failure, GenerationError

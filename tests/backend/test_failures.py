@@ -4,7 +4,7 @@ from datetime import datetime
 from email.utils import formatdate
 
 import pytest
-from backends.asking import KEY, request
+from backend.asking import KEY, request
 
 from reins.backend.base import Backend
 from reins.backend.call import call

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
-from backends.clis.rig import KEY, PROGRAMS, TOKEN, cli_rig
-from backends.clis.vendors import RESETS_IN
+from backend.clis.rig import KEY, PROGRAMS, TOKEN, cli_rig
+from backend.clis.vendors import RESETS_IN
 
 from reins.backend.call import call, check
 from reins.backend.inert import JOINER

@@ -1,9 +1,9 @@
 """What the daemon relies on, whichever backend it calls."""
 
 import pytest
-from backends.asking import KEY, SCHEMA, ask, failure_of, opened
-from backends.clis.rig import PROGRAMS, cli_rig
-from backends.rigs import local_rig, server_rig
+from backend.asking import KEY, SCHEMA, ask, failure_of, opened
+from backend.clis.rig import PROGRAMS, cli_rig
+from backend.rigs import local_rig, server_rig
 
 from reins.core.generation import Failure
 

@@ -2,7 +2,7 @@ import time
 from datetime import datetime
 
 import pytest
-from backends.asking import KEY
+from backend.asking import KEY
 
 from reins.backend.bundled import ready_configs
 from reins.backend.config_file import read_config

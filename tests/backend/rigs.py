@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from backends.asking import KEY
+from backend.asking import KEY
 from standin import StandIn
 
 from reins.backend.spec import parse_tier

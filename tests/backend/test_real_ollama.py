@@ -1,6 +1,6 @@
 """Each test runs twice: against a real Ollama (`live`), and against a recording of that.
 
-To record again: REINS_RECORD=1 pytest -m live tests/backends/test_real_ollama.py
+To record again: REINS_RECORD=1 pytest -m live tests/backend/test_real_ollama.py
 """
 
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import vcr
-from backends.asking import SCHEMA, ask, failure_of, opened
+from backend.asking import SCHEMA, ask, failure_of, opened
 
 from reins.core.generation import Failure
 from reins_backends import ollama as backend

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from backends.clis.vendors import Vendors
+from backend.clis.vendors import Vendors
 
 from reins.backend.spec import parse_tier
 

@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from backends.asking import ask, failure_of, opened
+from backend.asking import ask, failure_of, opened
 
 from reins.backend import server
 from reins.backend.registry import backend_class

@@ -2,7 +2,7 @@ import os
 import re
 from pathlib import Path
 
-from backends.asking import KEY
+from backend.asking import KEY
 
 DOCS = Path(__file__).parents[2] / "docs/backends.md"
 

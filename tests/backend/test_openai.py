@@ -2,7 +2,7 @@ import asyncio
 from decimal import Decimal
 
 import pytest
-from backends.asking import KEY, SCHEMA, ask, failure_of, opened, request
+from backend.asking import KEY, SCHEMA, ask, failure_of, opened, request
 
 from reins.backend.call import call
 from reins.backend.registry import make

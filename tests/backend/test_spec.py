@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from backends.asking import KEY
+from backend.asking import KEY
 from msgspec import json
 
 from reins.backend.registry import make

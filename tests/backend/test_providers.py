@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from backends.asking import KEY, ask, failure_of, opened, request
+from backend.asking import KEY, ask, failure_of, opened, request
 
 from reins.backend.call import call, check
 from reins.backend.failures import until_quota_day_ends
@@ -114,7 +114,7 @@ def test_a_fresh_process_reads_no_dotenv_and_prints_nothing(standin, tmp_path):
     script = f"""
 import os, sys
 sys.path[:] = {sys.path!r}
-from backends.asking import failure_of
+from backend.asking import failure_of
 assert "HTTP 500" in failure_of({standin.spec("good", "gemini")!r}).message
 assert "FROM_DOTENV" not in os.environ
 """
