@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from reins.core.events import Item, Scan, Scanned
 from reins.errors import ReinsError
 from reins.gate.quest import Quest
-from reins.leash import fault
+from reins.leash import blaming_the_quest
 from reins.log.file import decode, encode
 from reins.log.run import Run
 from reins.tables.read import Reading, fingerprint, items_from, read_items
@@ -27,20 +27,16 @@ class Added(NamedTuple):
 
 def items_for(quest: Quest, inputs: Sequence[str], reading: Reading) -> Iterator[Item] | None:
     """From the quest's own seeding, else from the inputs as tables. None when there is neither."""
-    try:
+    with blaming_the_quest():
         rows = quest.seeder(list(inputs)) if quest.seeder else None
-    except Exception as error:
-        raise fault(error) from error
     if rows is not None:
         return items_from(_guarded(rows), "the quest's", reading, quest.columns, quest.optional_columns)
     return read_items(inputs, reading, quest.columns, quest.optional_columns) if inputs else None
 
 
 def _guarded(rows: Iterable[object]) -> Iterator[object]:
-    try:
+    with blaming_the_quest():
         yield from rows
-    except Exception as error:
-        raise fault(error) from error
 
 
 class Staged:

@@ -10,7 +10,7 @@ from reins.core.codec import dumps
 from reins.core.result import Story
 from reins.core.verdict import State
 from reins.errors import ReinsError
-from reins.leash import fault
+from reins.leash import blaming_the_quest
 from reins.tables.output import protect, replacing
 from reins.tables.parquet import require_pyarrow
 from reins.tables.table import Table, as_text, reason
@@ -54,10 +54,8 @@ def export(
     if format == "quest":
         if exporter is None or out is None:
             raise ReinsError("This quest has no export of its own. Leave out --format quest.")
-        try:
+        with blaming_the_quest():
             exporter(chosen(), out)
-        except Exception as error:
-            raise fault(error) from error
         return written
     changes: Changes = Counter()
     with replacing(out) as stream:
