@@ -2,7 +2,7 @@
 # Install a real Ollama with small models, for the tests marked `live`. Safe to run again.
 #
 #   scripts/setup_ollama.sh          smollm2:135m and smollm2:360m
-#   scripts/setup_ollama.sh 1.7b     those, and smollm2:1.7b (q4_K_M; a few minutes more)
+#   scripts/setup_ollama.sh 1.7b     those, and smollm2:1.7b (q8_0; a few minutes more)
 #
 # Needs micromamba, and a Python with huggingface_hub and gguf (the `local` extra and the dev group; or set PYTHON).
 # Everything goes under ${REINS_TOOLS:-~/.cache/reins-tools}/ollama.
@@ -73,7 +73,7 @@ import_model() {
 
 import_model smollm2:135m HuggingFaceTB/SmolLM2-135M-Instruct
 import_model smollm2:360m HuggingFaceTB/SmolLM2-360M-Instruct
-[ -z "${1:-}" ] || import_model smollm2:1.7b HuggingFaceTB/SmolLM2-1.7B-Instruct --quantize q4_K_M
+[ -z "${1:-}" ] || import_model smollm2:1.7b HuggingFaceTB/SmolLM2-1.7B-Instruct --quantize q8_0
 
 "$ollama" list
 echo "To serve them: OLLAMA_NO_CLOUD=1 OLLAMA_MODELS=$root/models $ollama serve"

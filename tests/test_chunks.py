@@ -200,6 +200,13 @@ def test_a_list_too_long_for_a_reply_is_cut_too(long):
     assert result(night).answer == WHOLE
 
 
+def test_a_model_that_loops_is_sampled_warmer_at_once_and_its_item_is_not_cut(long):
+    night = long(script=lambda asked: Reply('{"numbers": [' + '"INV-1", "INV-2", ' * 40, cut_off=True))
+    assert "keeps repeating itself" in night.run("large").message
+    assert [asked.request.temperature for asked in night.asked] == [0, 0.4, 0.8]
+    assert not chunks(night)
+
+
 def test_an_answer_that_code_cannot_merge_is_set_aside_unless_the_quest_merges_it(long):
     night = long(script=model(lambda asked: Reply(f"{len(reads(asked)['numbers'])}")))
     night.quest = Quest("count", prompt="Count the invoices.\n\n{{ text }}")

@@ -161,6 +161,13 @@ class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
     saved: float = 0.0  # dollars, against standard rates with no cache. A write to a cache makes it negative
     unpriced: bool = False  # it may have cost money, but how much is not known
 
+    @property
+    def loops(self) -> bool:
+        """Whether its second half is one stretch of text over and over, which no output limit would hold."""
+        half = self.text[len(self.text) // 2 :]
+        period = half.find(half[: len(half) // 2], 1)
+        return 0 < period < len(half) and half[period:] == half[:-period]
+
 
 class Failure(StrEnum):
     """A backend's first guess at whose fault an error is. The caller checks it against the evidence."""

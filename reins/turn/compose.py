@@ -127,8 +127,10 @@ def _sampling(turn: Turn, misses: list[Attempt], afresh: bool) -> tuple[float, i
     if not turn.earlier and not repeats:
         return temperature, None
     repeats += sum(_correction(miss) == _correction(misses[-1]) for miss in misses[:-1])
-    rambled = [a for a in turn.on_tier(Outcome.CUT_OFF, Outcome.REFUSED) if a.reply and a.reply.text.strip()]
-    repeats += len(rambled[1:])
+    replies = (attempt.reply for attempt in turn.on_tier(Outcome.CUT_OFF, Outcome.REFUSED))
+    rambled = [reply for reply in replies if reply and reply.text.strip()]
+    # The first may only have wanted more room, unless it loops.
+    repeats += len(rambled if rambled and rambled[0].loops else rambled[1:])
     if not repeats and not afresh:
         return temperature, None
     warmer = max(temperature + WARMER * repeats, AFRESH * afresh)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from reins.core.chunk import TOO_LONG, Excess
-from reins.core.generation import Failure
+from reins.core.generation import Failure, Reply
 from reins.core.verdict import Fact, Outcome, Verdict
 from reins.gate.feedback import feedback_for
 from reins.gate.judge import judge as gate
@@ -21,7 +21,7 @@ async def judge(turn: Turn, driver: Driver, call: Call) -> Judgement:
         if not call.reply:
             return _no_reply(turn, call)
         if call.reply.cut_off:
-            return _cut_off(turn, call, call.reply.text)
+            return _cut_off(turn, call, call.reply)
         if turn.item.chunk:
             return _of_chunk(turn, call.reply.text)
         judgement = await driver.judge(turn.item.fields, call.reply.text, call.model)
@@ -67,12 +67,15 @@ def _of_chunk(turn: Turn, reply: str) -> Judgement:
     return Judgement(replace(verdict, evidence=None))  # evidence is found in the whole item
 
 
-def _cut_off(turn: Turn, call: Call, text: str) -> Judgement:
+def _cut_off(turn: Turn, call: Call, reply: Reply) -> Judgement:
     """When more room or another sample is no use, it counts as the tier's refusing the item."""
     max_tokens = call.request.max_tokens
-    texts = [text, *(cut.reply.text for cut in turn.on_tier(Outcome.CUT_OFF) if cut.reply)]
+    texts = [reply.text, *(cut.reply.text for cut in turn.on_tier(Outcome.CUT_OFF) if cut.reply)]
     rambles = sum(bool(each.strip()) for each in texts)
     if rambles >= MOST_RAMBLES or len(texts) >= MOST_CUT_OFFS or max_tokens >= MOST_ROOM:
+        if reply.loops:  # so it is not the item that is too long, and chunks would only cost more calls
+            why = "the model keeps repeating itself until it is cut off."
+            return Judgement(Verdict(Outcome.REFUSED, ""), error=why)
         why = f"its replies keep running into the output limit, now {max_tokens:,} tokens."
         return _too_long(turn, call, why, None)
     cause = Outcome.CUT_OFF.value
