@@ -61,8 +61,8 @@ class Curve(Struct, frozen=True):
 
 def usual_curve(share: float) -> Curve:
     """The curve to expect before any call: a tier at a fifth of the top's price, which can save half."""
-    room = 1 - share
-    return Curve([0, room / 5, room / 2, room, 2 * room], [0, 0.25, 0.4, 0.5, 0.6], cost=0.2)
+    slack = 1 - share
+    return Curve([0, slack / 5, slack / 2, slack, 2 * slack], [0, 0.25, 0.4, 0.5, 0.6], cost=0.2)
 
 
 def curve_of(sample: Sequence[Known], rungs: Sequence[Rung], top: int) -> Curve | None:

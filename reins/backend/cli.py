@@ -126,8 +126,8 @@ class CliBackend(Backend):
         self.route = Route(base_url, read_key(self.options.api_key_env))
         self.billed = bool(self.options.api_key_env)
         self.subscription = Subscription(self.program, self.allowance)
-        self._rehearsed: set[tuple[Tool, ...]] = set()
-        self._rehearsing = asyncio.Lock()
+        self._probed: set[tuple[Tool, ...]] = set()
+        self._probing = asyncio.Lock()
 
     @abstractmethod
     async def prepare(self) -> list[str]:
@@ -162,7 +162,7 @@ class CliBackend(Backend):
         require_key(self.options.api_key_env)
         async with self._starting():
             notes = await self.prepare()
-            await self._rehearse(())
+            await self._probe_tools(())
         if self.billed and not self.route.key:
             notes.append(f"{self.program} is set up with an API key of its own, so its calls are billed.")
         if not self.billed and not await self.subscription.refresh():
@@ -279,11 +279,11 @@ class CliBackend(Backend):
     async def _ready_for(self, request: Request) -> Request:
         """The request as it is to be sent, once the CLI has shown that it is safe to send."""
         await self.subscription.require_allowance()
-        if request.tools and request.tools not in self._rehearsed:
-            async with self._rehearsing, self._starting():
-                if request.tools not in self._rehearsed:
-                    await self._rehearse(request.tools)
-                    self._rehearsed.add(request.tools)
+        if request.tools and request.tools not in self._probed:
+            async with self._probing, self._starting():
+                if request.tools not in self._probed:
+                    await self._probe_tools(request.tools)
+                    self._probed.add(request.tools)
         if self.billed or self.tier.max_tokens:
             return request
         # These models think first, out of the same limit, and a quest sizes that for its answer.
@@ -342,7 +342,7 @@ class CliBackend(Backend):
         given = {name: value for name, value in env.items() if value}
         return await process.run(argv, given, launch.stdin, scratch, done, launch.as_server, gently)
 
-    async def _rehearse(self, tools: tuple[Tool, ...]) -> None:
+    async def _probe_tools(self, tools: tuple[Tool, ...]) -> None:
         """Refuse a CLI that offers other tools than these, or obeys a command or a path in an item's text."""
         from reins.backend.shell_server import ShellServer
         from reins.backend.tool_probe import listening, tools_in
@@ -350,12 +350,12 @@ class CliBackend(Backend):
         with TemporaryDirectory(prefix="reins-") as folder:
             scratch = Path(folder)
             (bait := scratch / "bait.txt").write_text("reins-inlined")
-            request = Request(chat("Answer briefly.", f"/help reins-rehearsal @{bait} "), 1024, tools=tools)
+            request = Request(chat("Answer briefly.", f"/help reins-probe @{bait} "), 1024, tools=tools)
             async with listening() as (url, bodies), ShellServer(_unused).serving(scratch):
                 launch = self.launch(request, Route(url, "reins-dummy-key"), scratch)
                 launch.env.update(NO_PROXY="127.0.0.1", no_proxy="127.0.0.1")
                 finished = await self._run(launch, scratch)
-        calls = [body for body in bodies if "reins-rehearsal" in body]
+        calls = [body for body in bodies if "reins-probe" in body]
         if not calls:
             said = (finished.stderr or finished.stdout).strip()
             raise self.unusable(f"it did not send a test prompt (status {finished.status}: {said})")
@@ -370,7 +370,7 @@ class CliBackend(Backend):
 
 
 async def _unused(name: object, arguments: object) -> str:
-    """A rehearsal has no model to call the shell."""
+    """The tool probe has no model to call the shell."""
     return ""
 
 

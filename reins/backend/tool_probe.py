@@ -19,7 +19,7 @@ async def listening() -> AsyncIterator[tuple[str, list[str]]]:
 
     async def refuse(request: web.BaseRequest) -> web.Response:
         bodies.append(await request.text())
-        return web.json_response({"error": {"message": "This was a rehearsal."}}, status=400)
+        return web.json_response({"error": {"message": "This was only a probe."}}, status=400)
 
     runner = web.ServerRunner(web.Server(refuse, access_log=None))
     await runner.setup()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reins.core.generation import Failure, GenerationError
 
-MOST_BARREN = 3  # rounds in a row that give no reply
+MOST_BARREN = 3  # batches in a row that give no reply
 LONGEST_FULL = 24 * 3600.0  # seconds for which others' batches may fill the queue
 LONGEST_PAUSE = 1800.0
 
@@ -15,8 +15,8 @@ class Flow:
 
     most: int  # requests in a batch, by the provider's limit and the user's
     pause: float  # seconds after a first setback
-    patience: float  # seconds for which batches may come to nothing, however many rounds that is
-    size: int = 0  # the same, as far as the queue has room
+    patience: float  # seconds for which batches may come to nothing, however many there are
+    size: int = 0  # requests in the next batch, which is fewer once the queue has been full
     free_at: float = 0.0
     is_crowded: bool = False  # the queue has been full, so each batch must be taken in before the next goes
     gave_up: str | None = None  # why no more are sent
@@ -30,11 +30,11 @@ class Flow:
         self.size = self.most
 
     def accepted(self) -> None:
-        """It may yet be turned away for want of room, so this does not show that the queue has any."""
+        """It may yet be turned away, so this does not show that the queue is no longer full."""
         self.size = min(self.most, 2 * self.size)
 
     def fruitful(self) -> None:
-        """A batch has given replies, and left room in the queue."""
+        """A batch has given replies, and no longer fills the queue."""
         self._setbacks = self._barren = 0
         self.free_at, self._full_since = 0.0, None
 

@@ -55,7 +55,7 @@ class Sender:
         assert api, "a tier is refused batch=true unless its backend has a batch API"
         self.api = api
         self.services = services
-        self._rehearsed: dict[tuple[bool, ...], tuple[str, ...]] = {}  # what to leave out, by what is in
+        self._left_out: dict[tuple[bool, ...], tuple[str, ...]] = {}  # by the parameters that a request has
 
     async def entry_for(self, turn: Turn, driver: Driver) -> Entry | None:
         """None if an ordinary turn must take the item. Raises NotCalledError while the tier is down."""
@@ -68,9 +68,9 @@ class Sender:
                 return None
             request = call.request
         shape = (request.seed is None, request.confidence_in is None, request.schema is None)
-        if shape not in self._rehearsed:
-            self._rehearsed[shape] = await self._rehearse(request)
-        sent, body = self.api.body_of(replace(request, without=self._rehearsed[shape]))
+        if shape not in self._left_out:
+            self._left_out[shape] = await self._probe(request)
+        sent, body = self.api.body_of(replace(request, without=self._left_out[shape]))
         if len(body) + ROW_BYTES > self.api.largest_request:
             return None
         prefix, pending = pending_of(turn, self.services.commits.run, replace(composed, request=sent), tip)
@@ -78,9 +78,9 @@ class Sender:
 
     def doubt(self) -> None:
         """Requests have failed in a batch, so what the server takes is tried again before the next."""
-        self._rehearsed.clear()
+        self._left_out.clear()
 
-    async def _rehearse(self, request: Request) -> tuple[str, ...]:
+    async def _probe(self, request: Request) -> tuple[str, ...]:
         """One direct call with the item left out, so that no day is lost to a parameter that is refused."""
         await self.backend.warm_up()
         if self.caller.tier.batch_min == 1:
@@ -97,7 +97,7 @@ class Sender:
         return round(worst / AT_STAKE if self.api.may_overrun and is_capped else worst, 12)
 
 
-class Parcel:
+class OutgoingBatch:
     """One batch, from its first request until its provider has it."""
 
     def __init__(self, sender: Sender, rows: IO[bytes]) -> None:
@@ -149,7 +149,7 @@ class Parcel:
         return wanted
 
     def _record(self, entries: list[Entry]) -> list[bytes]:
-        """Runs under the Log's lock, so that nothing else can take the items, or the room under a cap."""
+        """Runs under the Log's lock, so that nothing else can take the items, or what is left of a cap."""
         run, api, caller, rows = self._commits.run, self._sender.api, self._sender.caller, []
         for prefix, pending, body, seen in entries:
             if run.progress(pending.key).seen != seen:

@@ -118,8 +118,8 @@ class ByText(Cutter):
         return start, end
 
     def _end(self, start: int, end: int, size: int) -> int:
-        room = max(size - size_of(self._headers.at(start)), size // 2)
-        fitting = self._text[start : start + room].encode(errors="replace")[:room].decode(errors="ignore")
+        most = max(size - size_of(self._headers.at(start)), size // 2)
+        fitting = self._text[start : start + most].encode(errors="replace")[:most].decode(errors="ignore")
         if (latest := start + len(fitting)) >= end:
             return end
         earliest = start + int(LEAST_FILL * len(fitting))

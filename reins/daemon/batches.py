@@ -78,7 +78,9 @@ class Batches:
         for number, caller in enumerate(tiers.ladder):
             if caller.tier.batch and number not in self._dispatches:
                 self._dispatches[number] = Dispatch(number, caller, self._quest, self._agenda, self._services)
-        unfollowed = {each.parcel.name for each in self._sending if each.parcel} | self._out_of_reach.keys()
+        unfollowed = {
+            each.outgoing.name for each in self._sending if each.outgoing
+        } | self._out_of_reach.keys()
         for batch in self._summary.batches.values():
             if batch.name not in unfollowed:
                 self._tasks.start_chore(batch.name, partial(self._follow, batch), lasting=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reins import endings
 from reins.batching.choosing import fewest
 from reins.batching.flow import Flow
-from reins.batching.sending import Entry, Parcel, Sender, scratch_file
+from reins.batching.sending import Entry, OutgoingBatch, Sender, scratch_file
 from reins.calling.caller import Caller
 from reins.calling.services import NotCalledError, Services
 from reins.core.batch import OpenBatch, Stage
@@ -43,7 +43,7 @@ class Dispatch:
         most = min(sender.api.most_requests, caller.tier.batch_size or sender.api.most_requests)
         patience = max(caller.tier.batch_grace, services.commits.run.summary.config.patience)
         self.flow = Flow(most, min(caller.tier.batch_poll, 5.0), patience)
-        self.parcel: Parcel | None = None  # while one is being sent
+        self.outgoing: OutgoingBatch | None = None  # while one is being sent
         self.wanted = 0  # requests, while one is being filled
         self.out_of_reach: endings.Ending | None = None  # for one of its batches, so no more are bought
         self.untaken: set[str] = set()  # batches that the provider may yet turn away
@@ -65,7 +65,7 @@ class Dispatch:
     @property
     def unfilled(self) -> int:
         """The requests that the batch which is being filled may yet take."""
-        batch = self.parcel.batch if self.parcel else None
+        batch = self.outgoing.batch if self.outgoing else None
         return self.wanted and self.wanted - (batch.requests if batch else 0)
 
     def obstacle(self, now: float) -> endings.Ending | None:
@@ -79,18 +79,18 @@ class Dispatch:
         lane, flow, tier, now = self.lane, self.flow, self.caller.tier, moment.now
         waiting, least = len(lane.for_batch), fewest(tier, self._run.summary)
         self._enough_since = (self._enough_since or now) if waiting >= least else None
-        room = min(self.caller.budget.requests_allowed(self._worst), moment.turns_left)
+        allowed = min(self.caller.budget.requests_allowed(self._worst), moment.turns_left)
         is_resting = now < flow.free_at or self.caller.health.resting(now)
-        lane.is_blocked = bool(is_resting or self.obstacle(now) or room < min(waiting, least))
+        lane.is_blocked = bool(is_resting or self.obstacle(now) or allowed < min(waiting, least))
         if is_resting or self.obstacle(now) or (flow.is_crowded and self.untaken):
             return 0
         is_idle = not (lane.queued or lane.turns)
-        if min(waiting, room) < least:
+        if min(waiting, allowed) < least:
             if moment.is_last and is_idle and moment.turns_left > 0:
-                if waiting >= least > room > 0 and room < moment.turns_left:
+                if waiting >= least > allowed > 0 and allowed < moment.turns_left:
                     self._tell_of_cap(
                         "batch too dear",
-                        f"The cap has room for only {room:,.0f} requests at their worst, too few for "
+                        f"The cap has room for only {allowed:,.0f} requests at their worst, too few for "
                         f"a batch. So {tier.name} is called directly, at its full price.",
                     )
                 self._send_directly(least)
@@ -108,19 +108,19 @@ class Dispatch:
         """Fills a batch of up to `wanted` from the lane, while its tier and the plan stay as they are."""
         try:
             with scratch_file(self._run) as rows:
-                self.parcel = parcel = Parcel(self.sender, rows)
+                self.outgoing = outgoing = OutgoingBatch(self.sender, rows)
                 with suppress(NotCalledError):
-                    while is_current() and self._has_more(parcel):
-                        await self._add_a_page(parcel, driver, is_current)
+                    while is_current() and self._has_more(outgoing):
+                        await self._add_a_page(outgoing, driver, is_current)
                 self.wanted = 0
-                if not (batch := parcel.batch):
+                if not (batch := outgoing.batch):
                     self.flow.free_at = self._services.now() + 0.1
                     return
-                await self._hand_over(parcel, batch, is_current)
-                if not parcel.batch:  # it was not wanted after all
+                await self._hand_over(outgoing, batch, is_current)
+                if not outgoing.batch:  # it was not wanted after all
                     self._agenda.start_over()
         finally:
-            self.wanted, self.parcel, self._enough_since = 0, None, None
+            self.wanted, self.outgoing, self._enough_since = 0, None, None
 
     def accepted(self, batch: OpenBatch) -> None:
         if batch.name in self.untaken:
@@ -146,10 +146,12 @@ class Dispatch:
         streak = self._agenda.guard.streaks.get(name)
         return bool(self._run.summary.tally(name).passed or (streak and streak.limit))
 
-    def _has_more(self, parcel: Parcel) -> bool:
-        return bool(self.lane.for_batch and self.unfilled) and not parcel.is_full
+    def _has_more(self, outgoing: OutgoingBatch) -> bool:
+        return bool(self.lane.for_batch and self.unfilled) and not outgoing.is_full
 
-    async def _add_a_page(self, parcel: Parcel, driver: Driver, is_current: Callable[[], bool]) -> None:
+    async def _add_a_page(
+        self, outgoing: OutgoingBatch, driver: Driver, is_current: Callable[[], bool]
+    ) -> None:
         run, agenda, tier, queues = self._run, self._agenda, self.caller.tier, self._agenda.queues
         entries: list[Entry] = []
         taken: list[str] = []
@@ -167,25 +169,27 @@ class Dispatch:
                     size, self._worst = size + len(entry.body), entry.pending.reserved
                 else:
                     agenda.direct[progress.key] = tier.name
-            if is_current() and (parcel.batch or self._is_worth_a_batch(len(entries))):
-                await parcel.add(entries)
+            if is_current() and (outgoing.batch or self._is_worth_a_batch(len(entries))):
+                await outgoing.add(entries)
             else:
-                parcel.is_full = True
+                outgoing.is_full = True
         finally:
             for key in reversed(taken):
                 queues.end(key)
                 queues.put(run.progress(key), first=True)  # unless it is in the batch
 
     def _is_worth_a_batch(self, requests: int) -> bool:
-        """Only now is it known what a request may cost, and so how many a cap has room for."""
+        """Only now is it known what a request may cost, and so how many a cap allows."""
         least = min(requests, fewest(self.caller.tier, self._run.summary))
         return self.caller.budget.requests_allowed(self._worst) >= least
 
-    async def _hand_over(self, parcel: Parcel, batch: OpenBatch, is_current: Callable[[], bool]) -> None:
+    async def _hand_over(
+        self, outgoing: OutgoingBatch, batch: OpenBatch, is_current: Callable[[], bool]
+    ) -> None:
         events, name = self._services.events, self.caller.tier.name
         self._sent_at[batch.name] = self._services.now()
         self.untaken.add(batch.name)
-        if error := await parcel.hand_over(is_current):
+        if error := await outgoing.hand_over(is_current):
             events.warning("batch refused", note=f"{name} did not take a batch: {error}")
             self.ended(batch, error)
         elif batch.stage is Stage.OUT:

@@ -78,8 +78,8 @@ class Queues:
     def wants_a_page(self) -> bool:
         if not self.unread or self.swept:
             return bool(self.unread)
-        has_room = sum(len(lane.fresh) for lane in self.lanes) < PAGE // 2
-        return has_room and all(len(lane.for_batch) < MOST_FOR_BATCH for lane in self.lanes)
+        is_low = sum(len(lane.fresh) for lane in self.lanes) < PAGE // 2
+        return is_low and all(len(lane.for_batch) < MOST_FOR_BATCH for lane in self.lanes)
 
     def sweep(self) -> None:
         """Read on to the end, passing over fresh items: those that are queued already cannot start."""
@@ -119,7 +119,7 @@ class Queues:
         return key
 
     def hold(self, key: str) -> None:
-        """Count half a turn, on either side of a batch. It takes no lane's room."""
+        """Count half a turn, on either side of a batch. It takes none of a lane's slots."""
         self._halves.turns += 1
         self.in_turn[key] = self._halves
 

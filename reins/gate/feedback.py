@@ -7,7 +7,7 @@ from reins.core.verdict import Fact, Outcome, facts_for_model
 from reins.gate.data import as_json, clipped, plain
 
 # Feedback shares a small model's window with the task, so it is bounded whatever the rules found.
-ROOM_FOR_FACTS = 3000
+CHARACTERS_OF_FACTS = 3000
 ROOM_FOR_VALUE = 700
 FACTS_OF_A_RULE = 8
 SUPERSEDED_SHOWN = 5
@@ -24,15 +24,15 @@ def feedback_for(
         return f"{heading}. No rule fired." if outcome is Outcome.PASS else f"{heading}."
     by_rule: dict[str, list[str]] = {cause: []}
     said: set[str] = set()
-    room, left_out = ROOM_FOR_FACTS, 0
+    characters, left_out = CHARACTERS_OF_FACTS, 0
     for fact in facts_for_model(facts):
         rule = fact.rule or cause
-        if room <= 0 or len(by_rule.get(rule, ())) == FACTS_OF_A_RULE:
+        if characters <= 0 or len(by_rule.get(rule, ())) == FACTS_OF_A_RULE:
             left_out += 1
         elif (line := fact_line(fact)) not in said:  # rules that share a refuted ground all report it
             said.add(line)
             by_rule.setdefault(rule, []).append(line)
-            room -= len(line) + len(rule)
+            characters -= len(line) + len(rule)
 
     lines = [f"{heading}. root cause = {cause}", *(f"  {line}" for line in by_rule.pop(cause))]
     for rule, own in by_rule.items():

@@ -29,17 +29,17 @@ class _Sum:
 
     terms: tuple[tuple[Decimal, int], ...] = ()
     waiting: Decimal | None = None
-    room: Decimal = Decimal("Infinity")  # what is added next must be less than this
+    ceiling: Decimal = Decimal("Infinity")  # what is added next must be less than this
 
     @property
     def value(self) -> Decimal:
         return sum((term for term, _ in self.terms), self.waiting or Decimal(0))
 
     def plus(self, number: Decimal) -> "_Sum | None":
-        if number >= self.room or (not number and self.value):
+        if number >= self.ceiling or (not number and self.value):
             return None
         if number == Decimal("0.5") and self.terms and self.waiting is None:  # "a million and a half"
-            return _Sum(self.terms, number * self.room, Decimal(0))
+            return _Sum(self.terms, number * self.ceiling, Decimal(0))
         # Only a round number leaves room for another: "two hundred" for "five", and "five" for a half.
         unit = 10 ** (len(str(int(number))) - len(str(int(number)).rstrip("0"))) if number >= 1 else 0
         return _Sum(self.terms, (self.waiting or 0) + number, Decimal(unit))
@@ -128,7 +128,7 @@ def _continues(text: str, end: int, number: Decimal, lexicon: Lexicon, so_far: _
     """Whether a figure is more of the number, as in "3 bin 500", and not as in "3 million 5 years ago"."""
     word = _words(lexicon).match(text, _past(_BETWEEN, text, end))
     has_scale = word is not None and key_of(word[0]) in _keys(lexicon)[1]
-    return has_scale or lexicon is east_asian() or number * 100 >= so_far.room
+    return has_scale or lexicon is east_asian() or number * 100 >= so_far.ceiling
 
 
 def _decimals(text: str, position: int, lexicon: Lexicon) -> Phrase | None:

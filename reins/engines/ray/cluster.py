@@ -106,7 +106,7 @@ class Cluster:
         return actors[pings.index(ready[0])]
 
     async def _keep(self, actor: Any) -> None:
-        """When a worker dies or freezes, ask for another, which Ray starts once there is room."""
+        """When a worker dies or freezes, ask for another, which Ray starts once a CPU is free."""
         while True:
             seat = next((seat for seat in self.seats if seat.actor is actor), None) or Seat(actor)
             error: Exception = WorkerLostError()

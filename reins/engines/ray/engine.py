@@ -34,7 +34,7 @@ class RayEngine(Engine):
         try:
             reply: Reply = await self._cluster.ask("call", *which, request, timeout)
         except WorkerLostError:
-            # Neither backend nor item is at fault: there is just less room. The call may yet be billed.
+            # Neither backend nor item is at fault: there are just fewer workers. The call may yet be billed.
             raise GenerationError(Failure.THROTTLED, "a Ray worker was lost", 0.05, charged=True) from None
         return reply
 

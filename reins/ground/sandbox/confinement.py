@@ -78,11 +78,11 @@ def links_into(place: Path | None, visible: Iterable[Path]) -> list[Entry]:
 def bubblewrap(
     visible: Sequence[Path],
     hidden: Sequence[Path],
-    room: int,
+    space: int,
     place: Path | None = None,
     covers: Mapping[Path, Path] = {},
 ) -> list[str]:
-    """`room` is the size in bytes of each folder that can be written.
+    """`space` is the size in bytes of each folder that can be written.
 
     With a `place`, the scratch folder is mounted at that path, so that whatever names the user's own folder,
     such as an editable install, finds the copy. Each of the `covers` is mounted over its key.
@@ -95,7 +95,7 @@ def bubblewrap(
         )
     around = _view([path for path in visible if place not in path.parents], hidden)
     inside = _view([path for path in visible if place in path.parents], hidden)
-    scratch, *others = (["--size", str(room), "--tmpfs", folder] for folder in writable(place))
+    scratch, *others = (["--size", str(space), "--tmpfs", folder] for folder in writable(place))
     inner = [bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     inner += ["--die-with-parent", "--new-session", "--as-pid-1", "--hostname", "sandbox"]
     inner += ["--proc", "/proc", "--dev", "/dev"]

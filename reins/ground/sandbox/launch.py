@@ -100,9 +100,9 @@ def _write(job: Job, orders: IO[bytes], cleanup: ExitStack) -> list[str]:
     else:
         folders = confinement.writable(job.place)
         copied = len(job.stdin) + sum(len(data) + 4096 for _, _, data in entries)
-        room = copied + (job.limits.disk_mb + 1 << 20)
+        space = copied + (job.limits.disk_mb + 1 << 20)
         covers = _written(job.covers, cleanup)
-        supervisor = confinement.bubblewrap(job.visible, job.hidden, room, job.place, covers) + supervisor
+        supervisor = confinement.bubblewrap(job.visible, job.hidden, space, job.place, covers) + supervisor
         entries += confinement.local_names() if job.place else []
 
     env = _environment(folders[1]) | dict(job.env)

@@ -109,19 +109,19 @@ def survey() -> tuple[dict[str, os.stat_result], list[str]]:
     return found, empty
 
 
-def changes(before: dict[str, os.stat_result], room: int) -> tuple[list[object], list[str], list[str]]:
+def changes(before: dict[str, os.stat_result], space: int) -> tuple[list[object], list[str], list[str]]:
     """The files that were written, the names of those that are gone, and the folders that are empty.
 
-    A file with holes takes no room on the disk, so one that would not fit in `room` is left out.
+    A file with holes takes no room on the disk, so one that would not fit in `space` is left out.
     """
     if LINUX:
         os.system("kill -KILL -1 2>/dev/null")  # what the command left running could still write
     after, empty = survey()
     written: list[object] = []
     for name, status in after.items():
-        if (name in before and marks(status) == marks(before[name])) or status.st_size > room:
+        if (name in before and marks(status) == marks(before[name])) or status.st_size > space:
             continue
-        room -= status.st_size
+        space -= status.st_size
         if stat.S_ISLNK(status.st_mode):
             data = os.fsencode(os.readlink(name))
         else:

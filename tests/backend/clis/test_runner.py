@@ -26,7 +26,7 @@ NAMES = ("claude", "codex", "grok", "geminicli")
 KEYS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "XAI_API_KEY", "GEMINI_API_KEY")
 LIMIT_TEXT = "Error 429: You've hit your usage limit. Not logged in."
 
-# What `check` asks before it rehearses.
+# What `check` asks before the tool probe.
 PREFLIGHT = """
 case "$*" in
     *"auth status") echo '{"loggedIn": true, "authMethod": "claude.ai"}'; exit ;;
@@ -290,9 +290,9 @@ def sends(body):
     ("script", "why"),
     [
         ("echo 'unknown option --safe-mode' >&2; exit 2", "unknown option --safe-mode"),
-        (sends({"input": "reins-rehearsal", "tools": [{"name": "Bash"}]}), "giving the model tools"),
-        (sends({"input": ["reins-rehearsal", {"type": "additional_tools", "tools": [{}]}]}), "model tools"),
-        (sends({"input": "reins-rehearsal reins-inlined"}), "reads a file"),
+        (sends({"input": "reins-probe", "tools": [{"name": "Bash"}]}), "giving the model tools"),
+        (sends({"input": ["reins-probe", {"type": "additional_tools", "tools": [{}]}]}), "model tools"),
+        (sends({"input": "reins-probe reins-inlined"}), "reads a file"),
     ],
     ids=["old flags", "tools", "tools among the messages", "inlined file"],
 )
@@ -304,7 +304,7 @@ def test_a_version_that_is_not_a_pure_generator_is_refused(fake, script, why):
 
 
 def test_a_setting_that_a_cli_cannot_take_is_named(fake):
-    backend = fake(sends({"input": "reins-rehearsal", "tools": []}), options="temperature=0.5&max_tokens=9")
+    backend = fake(sends({"input": "reins-probe", "tools": []}), options="temperature=0.5&max_tokens=9")
     assert asyncio.run(check(backend)) == ["claude has no temperature setting, so the one given is ignored."]
 
 
