@@ -53,7 +53,7 @@ async def search(
     if response.status != 200 or reports_error(body):
         raise paid_for(dialect.refused(asking, response.complaint()), usage, cost_of(usage))
     try:
-        output = _output(convert(body, _Response, strict=False), usage)
+        output = read_response(body)
     except ValueError:
         odd = f"{server.url} sent something that is not of the Responses API. Is base_url right?"
         raise GenerationError(Failure.TRANSIENT, odd, charged=True) from None
@@ -90,8 +90,9 @@ def _usage(body: Body) -> Usage:
     return Usage()
 
 
-def _output(response: _Response, usage: Usage) -> Output:
-    """Only a message that ends the response is the answer. Any before a search is commentary."""
+def read_response(body: Body) -> Output:
+    """Raises ValueError if this is no response. Only a message that ends it is the answer."""
+    response, usage = convert(body, _Response, strict=False), _usage(body)
     last = [step for step in response.output if step.type != "reasoning"][-1:]
     parts = [part for step in last if step.type == "message" for part in step.content or ()]
     reason = (response.incomplete_details or {}).get("reason") or response.status
