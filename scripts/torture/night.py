@@ -126,9 +126,9 @@ def _gist(verdict: dict) -> tuple[str, str, str, int]:
 
 
 @contextmanager
-def night_of(trial: Trial) -> Iterator[Night]:
+def night_of(trial: Trial, standin: Callable[[], StandIn] = StandIn) -> Iterator[Night]:
     """The folder of a night that goes wrong is kept."""
-    with TemporaryDirectory(prefix="reins-torture-") as home, StandIn() as server:
+    with TemporaryDirectory(prefix="reins-torture-") as home, standin() as server:
         night = Night(trial, Path(home), server)
         try:
             yield night

@@ -9,7 +9,7 @@ from functools import partial
 
 from standin import CONTACT
 
-from torture import harms, long_documents, repositories
+from torture import batches, harms, long_documents, repositories
 from torture.night import WIDTH, Night, Trial, night_of
 from torture.witness import require
 
@@ -165,6 +165,7 @@ TRIALS = {
     "kills": (kills, 1000),
     "kills-agreeing": (partial(kills, agree="0.95"), 200),
     "kills-in-chunks": (long_documents.kills, 100),
+    "kills-in-batches": (batches.kills, 100),
     "kills-in-git": (repositories.kills, 100),
     "train": (repositories.train, 5),
     "seeding": (seeding, 50),

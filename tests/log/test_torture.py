@@ -11,6 +11,7 @@ SMALL = [
     "kills=20",
     "kills-agreeing=20",
     "kills-in-chunks=10",
+    "kills-in-batches=15",
     "kills-in-git=8",
     "seeding=2",
     "full-disk=4",
