@@ -4,6 +4,7 @@ import json
 import threading
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
@@ -25,12 +26,13 @@ class Meter(ThreadingHTTPServer):
         self._options = {"num_thread": threads} if threads else {}
         self._recording = threading.Lock()
         self._replies: defaultdict[str, list[Body]] = defaultdict(list)
-        for call in map(json.loads, saved.read_bytes().splitlines() if saved.exists() else ()):
-            self._replies[_question(call["request"])].append(call["reply"])
+        self._bytes_read = 0
+        saved.touch()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def chat(self, request: Body) -> Body:
         room = request["options"]["num_predict"]
+        self._read_new_replies()
         known = (reply for reply in self._replies[_question(request)] if _suits(reply, room))
         reply = next(known, None) or self._ask(request)
         with self._recording:
@@ -45,10 +47,18 @@ class Meter(ThreadingHTTPServer):
         """Always asks for log-probabilities, since a later policy may want them."""
         sent = request | {"logprobs": True, "options": request["options"] | self._options}
         reply: Body = json.loads(self.forward("/api/chat", json.dumps(sent).encode()))
-        with self._recording, self._saved.open("a") as file:
-            print(json.dumps({"request": request, "reply": reply}), file=file)
-            self._replies[_question(request)].append(reply)
+        with self._saved.open("ab", buffering=0) as file:
+            file.write(json.dumps({"request": request, "reply": reply}).encode() + b"\n")
         return reply
+
+    def _read_new_replies(self) -> None:
+        """Its own, and those of any other benchmark that is sharing the file."""
+        with self._recording, self._saved.open("rb") as file:
+            file.seek(self._bytes_read)
+            for line in takewhile(lambda line: line.endswith(b"\n"), file):
+                call = json.loads(line)
+                self._replies[_question(call["request"])].append(call["reply"])
+                self._bytes_read += len(line)
 
 
 def _question(request: Body) -> str:
