@@ -22,7 +22,7 @@ IMPORT_GRACE = 30.0  # seconds more, since a library such as numpy stays broken 
 
 _OURS = (f"{Path(__file__).parent}/", contextmanager.__code__.co_filename)
 _deadline = math.inf
-_borrowed = False
+_borrower: int | None = None  # the thread that has the alarm
 
 
 class QuestFaultError(ReinsError):
@@ -61,18 +61,18 @@ def alarm_borrowed() -> Iterator[None]:
 
     Borrowing costs more than a quick rule does, so whoever runs many should borrow once, around them all.
     """
-    global _borrowed
-    if _borrowed or not on_main_thread():
+    global _borrower
+    if _borrower or not on_main_thread():
         yield
         return
     left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
     handler, due = signal.signal(signal.SIGALRM, _check_deadline), time.monotonic() + left
     signal.setitimer(signal.ITIMER_REAL, CHECK_EVERY, CHECK_EVERY)
-    _borrowed = True
+    _borrower = threading.get_ident()
     try:
         yield
     finally:
-        _borrowed = False
+        _borrower = None
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, signal.SIG_DFL if handler is None else handler)
         if left:
@@ -81,8 +81,8 @@ def alarm_borrowed() -> Iterator[None]:
 
 def with_timeout(seconds: float, function: Callable[..., T], *args: object) -> T:
     global _deadline
-    timed = on_main_thread()
-    if timed and not _borrowed:
+    timed = threading.get_ident() == _borrower
+    if not _borrower and on_main_thread():
         with alarm_borrowed():
             return with_timeout(seconds, function, *args)
     try:

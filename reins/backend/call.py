@@ -117,9 +117,10 @@ def _is_about_pictures(error: GenerationError) -> bool:
 
 def encodable(request: Request) -> Request:
     """No tokenizer can take a lone surrogate, so the model sees U+FFFD. The Log keeps the original."""
-    if all(message.text.isascii() for message in request.messages):
-        return request
-    return replace(request, messages=tuple(map(_without_surrogates, request.messages)))
+    for message in request.messages:
+        if not message.text.isascii():
+            return replace(request, messages=tuple(map(_without_surrogates, request.messages)))
+    return request
 
 
 def _without_surrogates(message: Message) -> Message:

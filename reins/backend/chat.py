@@ -47,6 +47,8 @@ def _with_calls(message: Message) -> list[Body]:
 
 def _content(message: Message) -> str | list[Body]:
     """Plain text where that will do, since some servers take nothing else."""
+    if len(message.parts) == 1 and isinstance(only := message.parts[0], str):
+        return only
     if not (pictures := message.pictures):
         return message.text
     shown = [{"type": "image_url", "image_url": {"url": picture.url}} for picture in pictures]

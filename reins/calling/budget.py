@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
@@ -53,31 +51,38 @@ class Budget:
         self._services = services
         self._summary = services.commits.run.summary
         self._worst = 0.0  # the worst case of the last call that asked for a reserve
-        self._denials = 0  # calls in a row that the cost cap had no room for
-        self._has_billed = False  # a reply has come, and shown what a call really costs
+        self._denials = 0  # calls in a row that the cost cap did not allow
+        self.has_billed = False  # a reply has come, and shown what a call really costs
         self._calls = 0  # in flight, each with its reserve
 
-    @asynccontextmanager
-    async def covering(self, request: Request, price: Price | None) -> AsyncIterator[float | None]:
-        """Surrounds a call, and gives what was reserved for it. Raises NotCalledError if a cap forbids it."""
-        worst, commits, reserved = worst_case(request, price), self._services.commits, None
-        if self._tier.max_calls or (self._max_cost is not None and (worst or self._bound())):
-            reserved = await commits.commit(lambda: self._reserve(worst))
-        try:
-            yield reserved
-            self._has_billed = True
-        except GenerationError as error:
-            used = error.used
-            cost = cost_of(used, request, price) if used else (reserved or worst) * error.charged
-            if reserved is not None or cost:
-                served = bool(error.charged or used or error.instead)
-                paid = Charge(time.time(), self._tier.name, cost, reserved, served=served)
-                await commits.record(replace(paid, saved=used.saved) if used else paid)
-            raise
-        finally:
-            if reserved is not None:
-                self._calls -= 1
-                self._services.at_stake -= reserved
+    async def reserve(self, request: Request, price: Price | None) -> float | None:
+        """What is set aside for a call, if any cap applies. Raises NotCalledError if one forbids the call."""
+        if not self._tier.max_calls and self._max_cost is None:
+            return None
+        worst = worst_case(request, price)
+        if not (self._tier.max_calls or worst or self._bound()):
+            return None
+        return await self._services.commits.commit(lambda: self._reserve(worst))
+
+    async def charge(
+        self, error: GenerationError, request: Request, price: Price | None, reserved: float | None
+    ) -> None:
+        """Record what a call that gave no reply may have cost."""
+        used = error.used
+        cost = (
+            cost_of(used, request, price)
+            if used
+            else (reserved or worst_case(request, price)) * error.charged
+        )
+        if reserved is not None or cost:
+            served = bool(error.charged or used or error.instead)
+            paid = Charge(time.time(), self._tier.name, cost, reserved, served=served)
+            await self._services.commits.record(replace(paid, saved=used.saved) if used else paid)
+
+    def release(self, reserved: float) -> None:
+        """The call that this was reserved for is no longer in flight."""
+        self._calls -= 1
+        self._services.at_stake -= reserved
 
     def for_a_task(self) -> float | None:
         """The dollars that a task in a backend's own loop may spend, which are reserved at its start."""
@@ -91,7 +96,7 @@ class Budget:
             return 0
         if self._max_cost is None or not self._bound():
             return math.inf
-        if not self._has_billed:
+        if not self.has_billed:
             return 1
         at_stake = self._services.at_stake
         left = self._max_cost - self._summary.cost - self._summary.reserved + at_stake
@@ -128,7 +133,7 @@ class Budget:
         return self.bound_of(self._worst)
 
     def _reserve(self, worst: float) -> float:
-        """Runs under the Log's lock, so that no two processes can take the same room."""
+        """Runs under the Log's lock, so that no two processes can reserve the same dollars."""
         usual, self._worst = self._worst, worst
         if self.shortfall():
             self._denials += 1

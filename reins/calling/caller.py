@@ -126,13 +126,22 @@ class Caller:
             tokens = (len(request.system) + len(request.prompt) + request.tool_bytes) // 4
             tokens += request.max_tokens + sum(picture.tokens for picture in request.pictures)
             await services.rest(self._spacing.book(services.now(), tokens))
-        async with self.budget.covering(request, replicas.price) as reserved, replicas.pick() as backend:
-            began = services.now()
-            if backend.has_own_loop and Tool.SHELL in request.tools:
-                place = await services.engine.workplace(request, self.tier)
-                reply = await place.delegate(backend, request, replicas.timeout)
-            else:
-                reply = await services.engine.call(backend, request, replicas.timeout)
+        reserved = await self.budget.reserve(request, price := replicas.price)
+        try:
+            async with replicas.pick() as backend:
+                began = services.now()
+                if backend.has_own_loop and Tool.SHELL in request.tools:
+                    place = await services.engine.workplace(request, self.tier)
+                    reply = await place.delegate(backend, request, replicas.timeout)
+                else:
+                    reply = await services.engine.call(backend, request, replicas.timeout)
+        except GenerationError as error:
+            await self.budget.charge(error, request, price, reserved)
+            raise
+        finally:
+            if reserved is not None:
+                self.budget.release(reserved)
+        self.budget.has_billed = True
         self.health.answered()
         self._throttled_since, self._refused_since, self._bursts = None, None, 0
         for note in reply.notes:

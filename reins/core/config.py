@@ -1,5 +1,6 @@
 """A run's config, as resolved and recorded: the ladder, the skeptics and the limits."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -9,7 +10,7 @@ Positive = Annotated[float, Meta(gt=0)]
 Dollars = Annotated[float, Meta(ge=0)]
 
 
-class Tier(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Tier(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, dict=True):
     """One backend and model. The named fields apply to any backend; `options` are that backend's own."""
 
     backend: str
@@ -40,7 +41,7 @@ class Tier(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     batch_discount: Annotated[float, Meta(ge=0, lt=1)] | None = None  # off the tier's usual price
     options: dict[str, Any] = {}
 
-    @property
+    @cached_property
     def name(self) -> str:
         """What attempts call this tier. It survives a swap, which a position in the ladder does not."""
         return self.label or (f"{self.backend}:{self.model}" if self.model else self.backend)
@@ -61,7 +62,7 @@ def _bare(model: str) -> str:
     return model.rpartition("/")[2].removesuffix(":latest").lower()
 
 
-class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, dict=True):
     """How a run is driven. A field that this release does not know is refused, since it may be a limit."""
 
     ladder: tuple[Tier, ...] = ()
@@ -94,11 +95,11 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         """On each tier. The top has as many as it would have alone."""
         return self.max_tries or 3
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple([tier.name for tier in self.ladder])
 
-    @property
+    @cached_property
     def agrees(self) -> bool:
         """Whether a lower tier's answer must be shown to agree with the top's. Samples need not."""
         return bool(self.agree) and len(self.ladder) > 1 and self.samples == 1

@@ -45,6 +45,7 @@ class Engine:
         self._workers = Workers(quest)
         self._resolver = resolver
         self._seconds = 0.0
+        self._can_interrupt = on_main_thread()
         self._shell_works = False
 
     def call(self, backend: Backend, request: Request, timeout: float) -> Awaitable[Reply]:
@@ -64,7 +65,7 @@ class Engine:
     async def judge(
         self, item: dict[str, Any], reply: str, grounds: Mapping[str, Ground], timeout: float
     ) -> Verdict | Needs:
-        if not self._in_line and self._seconds < SLOW and on_main_thread():
+        if not self._in_line and self._seconds < SLOW and self._can_interrupt:
             began = time.perf_counter()
             try:
                 step = with_timeout(min(LONGEST_IN_LINE, timeout), judge, self.quest, item, reply, grounds)
