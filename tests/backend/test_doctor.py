@@ -4,7 +4,7 @@ from pathlib import Path
 
 from backend.asking import KEY
 
-DOCS = Path(__file__).parents[2] / "docs/backends.md"
+DOCS = Path(__file__).parents[2] / "docs/writing-backends.md"
 
 
 def test_every_server_of_every_tier_gets_one_call_and_a_verdict(reins, standin):

@@ -24,7 +24,7 @@ from reins.log.run import Run
 pytestmark = pytest.mark.live
 
 AXE = TOOLS / "axe/node_modules/axe-core/axe.min.js"
-INVOICES = Path(__file__).parents[2] / "docs/invoices"
+INVOICES = Path(__file__).parents[2] / "docs/examples/invoices"
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 NORTHGATE = {
