@@ -14,7 +14,7 @@ PAGES = [page for page in PAGES if not page.startswith("docs/examples/")]
 
 FENCE = re.compile(r'^ *(`{3,}|~{3,})(\w*)(?: title="(.+?)"( append)?)?\n(.*?)^ *\1$', re.M | re.S)
 INDENTED = re.compile(r"\n\n((?: {4}|\t).*)")
-MARK = re.compile(r"# (Needs|Benchmark)\b.*\w")
+MARK = re.compile(r"# (Needs \w|Benchmark\b)")
 SHELLS = {"", "sh", "bash", "shell", "zsh"}
 LIKE_A_COMMAND = re.compile(r"^(\$ |(reins|uv|pip|python|pytest|git) [a-z-]|scripts/)", re.M)
 
