@@ -31,24 +31,13 @@ from reins.config.spec import parse_tier
 from reins.quest.loading import installed_quests, load_quest
 
 TEXT = {page: (ROOT / page).read_text() for page in PAGES}
-NOT_YET_MARKED = {
-    "docs/architecture.md",
-    "docs/durability.md",
-    "docs/ladder.md",
-    "docs/long-documents.md",
-    "docs/performance.md",
-    "docs/quality.md",
-    "docs/quests/extract.md",
-    "docs/ray.md",
-}
-CHECKED = [page for page in PAGES if page not in NOT_YET_MARKED]
-FOLLOWED = [page for page in CHECKED if any(block.language == "console" for block in blocks(TEXT[page]))]
+FOLLOWED = [page for page in PAGES if any(block.language == "console" for block in blocks(TEXT[page]))]
 
 
 # What is not run
 
 
-@pytest.mark.parametrize("page", CHECKED)
+@pytest.mark.parametrize("page", PAGES)
 def test_each_command_is_run_or_marked(page):
     advice = "Use a `console` fence, or an `sh` fence that begins `# Needs ...` or `# Benchmark ...`."
     assert unaccounted(TEXT[page]) == [], advice
@@ -92,7 +81,7 @@ def parse(cli, words):
             assert [flag for flag in flags if f'"{flag}"' not in source] == [], word
 
 
-@pytest.mark.parametrize("page", CHECKED)
+@pytest.mark.parametrize("page", PAGES)
 def test_each_command_parses(cli, page):
     for block in blocks(TEXT[page]):
         for step in steps(block) if block.language in ("sh", "console") else ():
