@@ -9,8 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from reins.backend.complaints import Complaint
@@ -60,7 +60,7 @@ class Evidence:
     dropped: bool = False
 
 
-class Asking(NamedTuple):
+class Asking(Struct, frozen=True, gc=False):
     """One call: the request as it was `given`, and as it is to be `sent`."""
 
     given: Request
@@ -78,6 +78,7 @@ class Dialect:
         self._phrases = tuple(phrases)
         self._evidence: defaultdict[tuple[str, bytes], Evidence] = defaultdict(Evidence)
         self._by_shape: dict[tuple[bool, bool, bytes], dict[str, Evidence]] = {}
+        self._all_taken: dict[str, Evidence] | None = None  # by a call since the last refusal
         self._room = Room()
         self._calls = 0
         self._told: set[str] = set()
@@ -94,9 +95,11 @@ class Dialect:
 
     def answered(self, asking: Asking, reply: Reply) -> Reply:
         """The reply, with any notes that the user has not had yet."""
-        for name in _carried(asking):
-            known = asking.evidence[name]
-            known.taken, known.refusals, known.contrasts, known.refused_since = True, 0, 0, False
+        if asking.evidence is not self._all_taken:
+            for name in _carried(asking):
+                known = asking.evidence[name]
+                known.taken, known.refusals, known.contrasts, known.refused_since = True, 0, 0, False
+            self._all_taken = None if asking.sent.without else asking.evidence
         for name in asking.given.without[-1:]:  # leaving out the last one made the difference
             if (known := asking.evidence.get(name, Evidence())).refused_since:
                 known.contrasts += 1
@@ -111,7 +114,7 @@ class Dialect:
 
     def refused(self, asking: Asking, complaint: Complaint) -> GenerationError:
         """The error to raise, with a request to send instead if a change may help."""
-        error = classify(complaint, self._phrases)
+        error, self._all_taken = classify(complaint, self._phrases), None
         if self._flex and (meant := on_flex(error, complaint)) is not error:
             return meant
         if error.failure in (Failure.THROTTLED, Failure.CROWDED):

@@ -8,10 +8,11 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
 import orjson
+from msgspec import Struct
 
 from reins.backend.complaints import Complaint, complaint_in
 from reins.backend.failures import classify, wait_asked
@@ -28,7 +29,7 @@ _CAUSE = re.compile(r'\b(?:message|reason|error): "([^"]+)"|Error\((\w+)|source:
 _PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 
 
-class Response(NamedTuple):
+class Response(Struct, frozen=True):
     """What a server sent back, with the request that it was `sent`. Only an error has `headers`."""
 
     status: int
@@ -72,8 +73,10 @@ class Server:
             status, content = response.status.as_int(), bytes(await response.bytes())
         except Exception as error:
             raise self._no_response(error) from None
-        headers = () if status == 200 else response.headers
-        return Response(status, content, {str(k, "latin-1"): str(v, "latin-1") for k, v in headers}, body)
+        if status == 200:
+            return Response(status, content, {}, body)
+        headers = {str(name, "latin-1"): str(value, "latin-1") for name, value in response.headers}
+        return Response(status, content, headers, body)
 
     async def probe(self, path: str, body: dict[str, Any] | None = None) -> Response:
         """`send` for a check, which has no deadline of its own."""

@@ -1,6 +1,7 @@
 """daemon.log: each decision of the daemon, as a JSON line. Failing to write it stops nothing."""
 
 import io
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 
 import structlog
 from structlog.contextvars import merge_contextvars
-from structlog.processors import TimeStamper, format_exc_info
 
 from reins.core.codec import dumps
 from reins.log.folder import open_own
@@ -26,14 +26,8 @@ class EventLog:
         self._path = folder.absolute() / "daemon.log"
         self._tell = tell
         self._lines = io.BytesIO()
-        steps: list[structlog.typing.Processor] = [
-            merge_contextvars,
-            TimeStamper(key="at"),
-            format_exc_info,
-            self._render,
-        ]
-        leveled = structlog.make_filtering_bound_logger(0)
-        self.logger: Events = structlog.wrap_logger(structlog.BytesLogger(self._lines), steps, leveled).bind()
+        lines, leveled = structlog.BytesLogger(self._lines), structlog.make_filtering_bound_logger(0)
+        self.logger: Events = structlog.wrap_logger(lines, [merge_contextvars, self._render], leveled).bind()
 
     def flush(self) -> None:
         if self._lines.tell():
@@ -45,4 +39,5 @@ class EventLog:
     def _render(self, _logger: object, _level: str, event: Any) -> bytes:
         if self._tell and (note := event.get("note")):
             self._tell(note)
+        event["at"] = time.time()
         return dumps(event)

@@ -52,13 +52,15 @@ def stored(message: Message, values: Mapping[str, Any], keep: Callable[[str], st
 
 
 def _pieces(text: str, values: Mapping[str, Any], keep: Callable[[str], str]) -> list[str | Reference]:
-    for column, value in values.items() if len(text) >= LONG_VALUE else ():
+    if len(text) < LONG_VALUE:
+        return [text] if text else []
+    for column, value in values.items():
         if isinstance(value, str) and len(value) >= LONG_VALUE and len(around := text.split(value)) > 1:
             pieces = _pieces(around[0], values, keep)
             for rest in around[1:]:
                 pieces += Reference(column), *_pieces(rest, values, keep)
             return pieces
-    return [] if not text else [text] if len(text) < LONG_TEXT else [Reference(blob=keep(text))]
+    return [text] if len(text) < LONG_TEXT else [Reference(blob=keep(text))]
 
 
 def restored(message: StoredMessage, values: Mapping[str, Any], fetch: Callable[[str], str]) -> Message:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -66,7 +67,7 @@ def serve(
             ending = endings.FINISHED if run.summary.is_finished else run_loop(work())
         ending = _record_stop(run, ending)
     except BaseException as error:
-        log.logger.error("crash", exc_info=True)
+        log.logger.error("crash", exception=traceback.format_exc())
         ending = endings.error(error)
         if isinstance(error, ReinsError):  # anything else is left to read as the crash that it is
             with suppress(ReinsError):

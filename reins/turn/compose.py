@@ -83,9 +83,8 @@ def _task(turn: Turn, quest: Quest) -> Message | Verdict:
 
 
 def _examples(turn: Turn, task: Message) -> tuple[Example, ...]:
-    if len(task.text) > LONGEST_TASK or turn.on_tier(Outcome.REFUSED):
-        return ()
-    return turn.plan.examples_for(turn.tier.name)
+    examples = turn.plan.examples_for(turn.tier.name)
+    return () if examples and (len(task.text) > LONGEST_TASK or turn.on_tier(Outcome.REFUSED)) else examples
 
 
 def _borrows(quest: Quest, miss: Attempt) -> bool:
@@ -110,7 +109,7 @@ def _asking_again(reply: str, checked: str, feedback: str | None) -> str:
 def _room(turn: Turn) -> int:
     """The output limit. It grows for each reply that was cut off while thinking, and once for any other."""
     room = usual = max(turn.tier.max_tokens or turn.quest.max_tokens or MAX_TOKENS, turn.room)
-    for cut in turn.on_tier(Outcome.CUT_OFF):
+    for cut in turn.on_tier(Outcome.CUT_OFF) if turn.earlier else ():
         had = (cut.request and cut.request.max_tokens) or usual
         answering = cut.reply and cut.reply.text.strip()
         room = max(room, had, MORE_ROOM * (usual if answering else had))
