@@ -19,7 +19,7 @@ from reins.core.config import Tier
 from reins.core.generation import FREE, Failure, GenerationError, Price, Reply, Request
 
 from . import local_worker
-from .local_worker import Order, Outcome
+from .local_worker import Order, Generated
 
 if TYPE_CHECKING:
     from asyncio import Future, Task
@@ -54,7 +54,7 @@ class Local(Backend):
         super().__init__(tier, base_url)
         self._worker: Process | None = None
         self._running: Task[None] | None = None
-        self._awaited: dict[int, Future[Outcome]] = {}
+        self._awaited: dict[int, Future[Generated]] = {}
         self._numbers = count(1)
         self._dialect = Dialect(self.options.structured)
 
@@ -114,7 +114,7 @@ class Local(Backend):
         from asyncio.subprocess import PIPE, create_subprocess_exec
 
         command = sys.executable, "-P", local_worker.__file__, self.model, self.options.dtype
-        outcomes: Decoder[Outcome] = Decoder(Outcome)
+        outcomes: Decoder[Generated] = Decoder(Generated)
         try:
             # In a session of its own, so that Ctrl-C lets the turns in flight finish.
             self._worker = worker = await create_subprocess_exec(
@@ -135,10 +135,10 @@ class Local(Backend):
             for number, waiting in self._awaited.items():
                 if not waiting.done():
                     died = "the model's process died. Does the model fit in this machine's memory?"
-                    waiting.set_result(Outcome(number, message=died))
+                    waiting.set_result(Generated(number, message=died))
 
 
-def _reply(outcome: Outcome) -> Reply:
+def _reply(outcome: Generated) -> Reply:
     if outcome.reply is None:
         raise GenerationError(outcome.failure, outcome.message, window=outcome.window)
     return outcome.reply

@@ -36,7 +36,7 @@ class Order(Struct):
     think: bool | None = None
 
 
-class Outcome(Struct):
+class Generated(Struct):
     """A reply, or else what went wrong."""
 
     number: int
@@ -74,13 +74,13 @@ class Worker:
     def _begin(self, number: int, work: Callable[[], Reply]) -> None:
         def run() -> None:
             try:
-                outcome = Outcome(number, work(), sees_pictures=self._sees_pictures)
+                outcome = Generated(number, work(), sees_pictures=self._sees_pictures)
             except GenerationError as error:
-                outcome = Outcome(number, None, error.failure, error.message, window=error.window)
+                outcome = Generated(number, None, error.failure, error.message, window=error.window)
             except _RejectedError as error:
-                outcome = Outcome(number, message=str(error), rejected=True)
+                outcome = Generated(number, message=str(error), rejected=True)
             except BaseException as error:  # a Rust panic is not an Exception
-                outcome = Outcome(number, message=f"{type(error).__name__}: {error}")
+                outcome = Generated(number, message=f"{type(error).__name__}: {error}")
             self._wanted.discard(number)
             self._out.write(dumps(outcome) + b"\n")
             self._out.flush()

@@ -212,7 +212,7 @@ class Ollama(ThroughLiteLLM):
     async def _installed(self, server: Server) -> list[dict[str, Any]]:
         """Newest first."""
         try:
-            response = await server.probe("/api/tags")
+            response = await server.send_for_check("/api/tags")
         except GenerationError as error:
             fix = "Start Ollama with `ollama serve`, or say where it is with OLLAMA_HOST or base_url."
             raise GenerationError(error.failure, f"{error} {fix}") from None
@@ -227,7 +227,7 @@ class Ollama(ThroughLiteLLM):
 
 
 async def _show(server: Server, model: str) -> dict[str, Any]:
-    return (await server.probe("/api/show", {"model": model})).json()
+    return (await server.send_for_check("/api/show", {"model": model})).json()
 
 
 def _generates(shown: dict[str, Any]) -> bool:

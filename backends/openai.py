@@ -68,7 +68,7 @@ class OpenAI(Backend):
             require_key(self._key_variable)
         require_sendable(self._key_variable)
         try:
-            response = await self._server.probe("/models")
+            response = await self._server.send_for_check("/models")
         except GenerationError as error:
             raise GenerationError(error.failure, f"{error} Start the server, or correct base_url.") from None
         # Many servers have no list of models, and a restricted key may not read it: neither stops a call.

@@ -34,14 +34,14 @@ from reins.agreement.promise import (
     route,
     sample_size,
 )
-from reins.agreement.rule import Finish, Known, Rule, Terms, terms
+from reins.agreement.rule import AcceptanceRule, Finish, Known, Terms, terms
 
 __all__ = [
+    "AcceptanceRule",
     "Agreement",
     "Fate",
     "Finish",
     "Known",
-    "Rule",
     "Stage",
     "Terms",
     "advance",

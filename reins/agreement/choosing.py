@@ -16,7 +16,7 @@ from reins.agreement.bounds import Walk
 from reins.agreement.curve import Curve, curve_of, usual_curve
 from reins.agreement.design import Design
 from reins.agreement.fitting import fit
-from reins.agreement.rule import Known, Rule, Rung
+from reins.agreement.rule import AcceptanceRule, Known, Rung
 
 MOST_RUNGS = 3
 ANY_REACH = float_info.max  # JSON has no infinity
@@ -31,7 +31,7 @@ CAUTION = 0.35
 class Choice(Struct, frozen=True):
     """A rule at the longest reach to test, and the walks of that test."""
 
-    rule: Rule
+    rule: AcceptanceRule
     walks: tuple[Walk, ...]
     gain: float
     """The part of the top's bill that it is expected to save."""
@@ -41,7 +41,7 @@ class Choice(Struct, frozen=True):
         return {rung.tier for rung in self.rule.rungs}
 
 
-NO_RULE = Choice(Rule(), (), 0.0)
+NO_RULE = Choice(AcceptanceRule(), (), 0.0)
 
 
 def costs_of(sample: Sequence[Known], tiers: Sequence[int], top: int) -> dict[int, float]:
@@ -66,7 +66,7 @@ def choices(
         price = curve.price * (1 + 1e-9)  # so that rounding cannot put that very price above 1
         scaled = tuple(replace(rung, worth=rung.worth * price) for rung in rungs)
         reach = curve.tried(test) if curve.tried(test) < 1 else ANY_REACH
-        return Choice(Rule(scaled, reach), test.walks, gain)
+        return Choice(AcceptanceRule(scaled, reach), test.walks, gain)
 
     chains = _chains(sample, costs, top)
     found = [choice(rungs, curve) for rungs in chains if (curve := curve_of(sample, rungs, top))]

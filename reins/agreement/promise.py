@@ -32,7 +32,7 @@ from reins.agreement.choosing import choices, costs_of
 from reins.agreement.curve import usual_curve
 from reins.agreement.design import Design, designs
 from reins.agreement.looking import first_look, most_looked, rivals
-from reins.agreement.rule import Known, Rule
+from reins.agreement.rule import AcceptanceRule, Known
 
 RISK = 0.05
 FIRST_RISK = 0.047  # most runs have one test, so it gets nearly all of the risk
@@ -76,7 +76,7 @@ class Agreement(Struct, frozen=True):
     """This round's items have draws from `start` up to `edge`. Earlier rounds' are below `start`."""
     looking: tuple[int, ...] = ()
     """The lower tiers that a look asks."""
-    rule: Rule = Rule()
+    rule: AcceptanceRule = AcceptanceRule()
     """While it is under test, it has the longest reach that the test could give it."""
     opened: float = 0.0
     """The draw at which the test's items begin."""
@@ -98,7 +98,7 @@ class Agreement(Struct, frozen=True):
     """The run had `passes` PASSes before this agreement, and at most `owed` of them were errors."""
 
     @property
-    def in_force(self) -> Rule:
+    def in_force(self) -> AcceptanceRule:
         """The rule, as far as it is trusted."""
         return replace(self.rule, reach=self.trusted)
 
@@ -247,7 +247,7 @@ def _after_walk(agreement: Agreement, sample: Sampled, left: int) -> Agreement:
         return _next_walk(replace(walked, checked=checked))
     fair = [(draw, known) for draw, known in compared if draw < agreement.first_accepted]
     if sum(rule.saving(known, _lot(draw), agreement.top) for draw, known in fair) <= 0:
-        return replace(walked, rule=Rule(), trusted=0.0)
+        return replace(walked, rule=AcceptanceRule(), trusted=0.0)
     return replace(walked, rule=rule, checked=checked)
 
 

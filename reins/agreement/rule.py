@@ -63,7 +63,7 @@ class Rung(Struct, frozen=True):
         return self.hopeless is not None and doubt > self.hopeless
 
 
-class Rule(Struct, frozen=True):
+class AcceptanceRule(Struct, frozen=True):
     """The lower tiers to ask, and how far to trust them. With no rungs, every item goes straight to the top.
 
     Each item has a lot, a random number in [0, 1). Up to 1, `reach` is the part of the items that try the
@@ -129,7 +129,7 @@ class Terms(Struct, frozen=True):
     """The same, when the tier `witness` gave that answer too."""
 
 
-def terms(rule: Rule) -> list[Terms]:
+def terms(rule: AcceptanceRule) -> list[Terms]:
     """A rule's thresholds for a usual item. They are lower for a dearer item, or with a surer witness.
 
     Lower tiers that are not listed are skipped. If `rule.reach` is below 1, only that part of the items try.

@@ -37,6 +37,7 @@ BLIND = "it does not take pictures."
 _PICTURE_WEIGHTS = {"gpt-4o-mini": 17}
 
 _PICTURE = re.compile(r"\b(images?|image_url|vision|multi-?modal)\b", re.IGNORECASE)
+_URL = re.compile(r"\w+://\S+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -60,7 +61,7 @@ async def call(backend: Backend, request: Request, timeout: float, shell: "Shell
             late = f"no reply within {timeout:g} s. If the model is just slow, raise the timeout option."
             raise GenerationError(Failure.TRANSIENT, late, charged=True) from None
         failed = presentable(error, backend)
-        if request.pictures and _is_about_pictures(failed):
+        if request.pictures and _is_about_pictures(failed, backend.model):
             failed.failure = Failure.ITEM
         raise failed from None
     return reply if text is reply.text else replace(reply, text=text)
@@ -109,10 +110,14 @@ def sees_pictures(backend: Backend) -> bool | None:
     return backend.sees_pictures if said is None or backend.sees_pictures is False else said
 
 
-def _is_about_pictures(error: GenerationError) -> bool:
-    """As when there are too many. None is ever left out, so the item must go to another tier."""
+def _is_about_pictures(error: GenerationError, model: str) -> bool:
+    """As when there are too many. None is ever left out, so the item must go to another tier.
+
+    A name such as llama3.2-vision is no sign of that, whether it is the model's or its server's.
+    """
+    said = _URL.sub("", error.message).replace(model.rpartition("/")[2].partition(":")[0], "")
     unexplained = error.failure is Failure.TRANSIENT and not (error.instead or error.retry_after)
-    return unexplained and bool(_PICTURE.search(error.message))
+    return unexplained and bool(_PICTURE.search(said))
 
 
 def encodable(request: Request) -> Request:

@@ -48,7 +48,7 @@ _NOTES = {
 
 
 @dataclass
-class Evidence:
+class ParameterHistory:
     """What is known about one parameter since the server last took it."""
 
     taken: bool = False  # it has been, at some time
@@ -66,7 +66,7 @@ class Asking(Struct, frozen=True, gc=False):
     given: Request
     sent: Request
     number: int
-    evidence: dict[str, Evidence]  # for each parameter that the request could carry
+    evidence: dict[str, ParameterHistory]  # for each parameter that the request could carry
 
 
 class Dialect:
@@ -76,9 +76,10 @@ class Dialect:
         self._flex = flex
         self._never = () if structured else ("strict", "response_format")
         self._phrases = tuple(phrases)
-        self._evidence: defaultdict[tuple[str, bytes], Evidence] = defaultdict(Evidence)
-        self._by_shape: dict[tuple[bool, bool, bytes], dict[str, Evidence]] = {}
-        self._all_taken: dict[str, Evidence] | None = None  # by a call since the last refusal
+        self._evidence: defaultdict[tuple[str, bytes], ParameterHistory] = defaultdict(ParameterHistory)
+        self._by_shape: dict[tuple[bool, bool, bytes], dict[str, ParameterHistory]] = {}
+        # What the last success confirmed in full, so that the next need not. A refusal clears it.
+        self._all_taken: dict[str, ParameterHistory] | None = None
         self._room = Room()
         self._calls = 0
         self._told: set[str] = set()
@@ -101,7 +102,7 @@ class Dialect:
                 known.taken, known.refusals, known.contrasts, known.refused_since = True, 0, 0, False
             self._all_taken = None if asking.sent.without else asking.evidence
         for name in asking.given.without[-1:]:  # leaving out the last one made the difference
-            if (known := asking.evidence.get(name, Evidence())).refused_since:
+            if (known := asking.evidence.get(name, ParameterHistory())).refused_since:
                 known.contrasts += 1
                 known.refused_since, known.contrasted_at = False, self._calls
                 known.dropped = known.contrasts >= CONTRASTS or (known.named and not known.taken)
@@ -136,7 +137,7 @@ class Dialect:
             self._told.add(note)
             self._news.append(note)
 
-    def _about(self, seed: bool, logprobs: bool, schema: bytes) -> dict[str, Evidence]:
+    def _about(self, seed: bool, logprobs: bool, schema: bytes) -> dict[str, ParameterHistory]:
         """For each parameter that such a request carries. A server may take one schema and refuse another."""
         carried = {"seed": seed, "logprobs": logprobs, "strict": schema, "response_format": schema}
         return {

@@ -8,11 +8,10 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from ipaddress import ip_address
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 import orjson
-from msgspec import Struct
 
 from reins.backend.complaints import Complaint, complaint_in
 from reins.backend.failures import classify, wait_asked
@@ -22,14 +21,14 @@ from reins.core.generation import Failure, GenerationError
 if TYPE_CHECKING:
     import wreq
 
-PROBE_SECONDS = 15.0
+CHECK_SECONDS = 15.0
 
 # wreq prints an error as nested Rust values. The innermost has a sentence or a name that says what happened.
 _CAUSE = re.compile(r'\b(?:message|reason|error): "([^"]+)"|Error\((\w+)|source: Some\((\w+)\)')
 _PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 
 
-class Response(Struct, frozen=True):
+class Response(NamedTuple):
     """What a server sent back, with the request that it was `sent`. Only an error has `headers`."""
 
     status: int
@@ -78,15 +77,15 @@ class Server:
         headers = {str(name, "latin-1"): str(value, "latin-1") for name, value in response.headers}
         return Response(status, content, headers, body)
 
-    async def probe(self, path: str, body: dict[str, Any] | None = None) -> Response:
+    async def send_for_check(self, path: str, body: dict[str, Any] | None = None) -> Response:
         """`send` for a check, which has no deadline of its own."""
         import asyncio
 
         try:
-            return await asyncio.wait_for(self.send(path, body), PROBE_SECONDS)
+            return await asyncio.wait_for(self.send(path, body), CHECK_SECONDS)
         except TimeoutError:
             raise GenerationError(
-                Failure.TRANSIENT, f"{self.url} did not answer in {PROBE_SECONDS:g} s."
+                Failure.TRANSIENT, f"{self.url} did not answer in {CHECK_SECONDS:g} s."
             ) from None
 
     async def close(self) -> None:

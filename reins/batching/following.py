@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import IO, NamedTuple, TypeVar
 
-from reins.backend.batches.api import SURPRISES, BatchApi, Standing, UndecidedError
+from reins.backend.batches.api import SURPRISES, BatchApi, BatchStatus, UndecidedError
 from reins.backend.batches.transfers import LONGEST
 from reins.backend.call import check, presentable
 from reins.backend.registry import make
@@ -47,7 +47,7 @@ async def api_of(tier: Tier) -> AsyncIterator[BatchApi]:
 class Download(NamedTuple):
     """What a batch's results hold. Its standing's `answered` are the replies that are there."""
 
-    standing: Standing
+    standing: BatchStatus
     missing: int  # replies that were paid for, and cannot be read or matched
 
 
@@ -105,7 +105,7 @@ class Follower:
                     return bool(handle)
             await self._wait()
 
-    async def standings(self) -> AsyncIterator[Standing]:
+    async def standings(self) -> AsyncIterator[BatchStatus]:
         """Each look at a batch that is out, until it has ended. One that should end is cancelled."""
         batch, is_cancelled, unsure_since, give_up = self.batch, False, None, None
         while True:
@@ -128,7 +128,7 @@ class Follower:
                     is_cancelled = True
             await self._wait()
 
-    async def downloads(self, into: IO[bytes]) -> AsyncIterator[Standing]:
+    async def downloads(self, into: IO[bytes]) -> AsyncIterator[BatchStatus]:
         """Fills the file with the results of a batch that has ended, and again while some are missing."""
         give_up = None
         while True:
@@ -142,7 +142,7 @@ class Follower:
             give_up = give_up or self._now() + self.batch.tier.batch_grace
             await self._wait()
 
-    async def close(self, standing: Standing | None = None) -> None:
+    async def close(self, standing: BatchStatus | None = None) -> None:
         """Deletes its files, and frees the items that it did not answer."""
         batch, lost = self.batch, standing.withheld if standing else 0
         try:

@@ -6,7 +6,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from reins.backend.batches.api import BatchApi, Result
+from reins.backend.batches.api import BatchApi, BatchResult
 from reins.calling.budget import cost_of
 from reins.core.batch import OpenBatch
 from reins.core.generation import Failure, GenerationError, Reply, Request
@@ -32,7 +32,7 @@ def unsettled(batch: OpenBatch, run: Run) -> dict[str, int]:
 
 def paired(
     api: BatchApi, file: IO[bytes], waiting: dict[str, int], run: Run
-) -> Iterator[tuple[Pending, Result]]:
+) -> Iterator[tuple[Pending, BatchResult]]:
     """Each result that settles a call, which thereby leaves `waiting`.
 
     Replies come first, in case a provider lists an error beside one. A request that was throttled never ran.
@@ -49,7 +49,7 @@ def paired(
 
 
 def call_of(
-    batch: OpenBatch, api: BatchApi, pending: Pending, result: Result, request: Request, suspect: bool
+    batch: OpenBatch, api: BatchApi, pending: Pending, result: BatchResult, request: Request, suspect: bool
 ) -> Call:
     """What a direct call would have given. An item is `suspect` if it erred before, where others did not."""
     asked = Call(batch.tier.name, batch.tier.model, request, None, pending.reserved, pending=pending)

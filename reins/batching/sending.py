@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from reins.backend.batches.api import SURPRISES
 from reins.backend.call import presentable
 from reins.calling.budget import AT_STAKE, worst_case
-from reins.calling.caller import PROBE, Caller
+from reins.calling.caller import Caller, without_item
 from reins.calling.services import NotCalledError, Services
 from reins.core.batch import OpenBatch, Stage
 from reins.core.generation import GenerationError, Request
@@ -26,7 +26,7 @@ from reins.turn.values import Call, Driver, Turn
 ROW_BYTES = 200  # covers what a batch's file has around a request's body
 
 
-class Entry(NamedTuple):
+class BatchRequest(NamedTuple):
     """One item's request, ready for a batch. `seen` is the item's latest record when it was composed."""
 
     prefix: Prefix
@@ -57,7 +57,7 @@ class Sender:
         self.services = services
         self._left_out: dict[tuple[bool, ...], tuple[str, ...]] = {}  # by the parameters that a request has
 
-    async def entry_for(self, turn: Turn, driver: Driver) -> Entry | None:
+    async def entry_for(self, turn: Turn, driver: Driver) -> BatchRequest | None:
         """None if an ordinary turn must take the item. Raises NotCalledError while the tier is down."""
         if not (begun := await begin_turn(turn, driver)):
             return None
@@ -69,24 +69,23 @@ class Sender:
             request = call.request
         shape = (request.seed is None, request.confidence_in is None, request.schema is None)
         if shape not in self._left_out:
-            self._left_out[shape] = await self._probe(request)
+            self._left_out[shape] = await self._refused_parameters(request)
         sent, body = self.api.body_of(replace(request, without=self._left_out[shape]))
         if len(body) + ROW_BYTES > self.api.largest_request:
             return None
         prefix, pending = pending_of(turn, self.services.commits.run, replace(composed, request=sent), tip)
-        return Entry(prefix, replace(pending, reserved=self._worst(sent)), body, turn.progress.seen)
+        return BatchRequest(prefix, replace(pending, reserved=self._worst(sent)), body, turn.progress.seen)
 
     def doubt(self) -> None:
         """Requests have failed in a batch, so what the server takes is tried again before the next."""
         self._left_out.clear()
 
-    async def _probe(self, request: Request) -> tuple[str, ...]:
+    async def _refused_parameters(self, request: Request) -> tuple[str, ...]:
         """One direct call with the item left out, so that no day is lost to a parameter that is refused."""
         await self.backend.warm_up()
         if self.caller.tier.batch_min == 1:
             return ()
-        like_it = replace(request, messages=(*request.messages[:-1], PROBE.messages[-1]))
-        call = await self.caller.ask_of_no_item(like_it)
+        call = await self.caller.ask_of_no_item(without_item(request))
         if call.error and not call.item_to_blame:
             raise NotCalledError
         return call.request.without
@@ -113,7 +112,7 @@ class OutgoingBatch:
         """None while it is empty, and once it is closed."""
         return self._commits.run.summary.batches.get(self.name)
 
-    async def add(self, entries: list[Entry]) -> None:
+    async def add(self, entries: list[BatchRequest]) -> None:
         """Records as many as fit. The others, and any item that has moved meanwhile, are left free."""
         self._rows.writelines(await self._commits.commit(partial(self._record, entries)))
 
@@ -148,7 +147,7 @@ class OutgoingBatch:
             self._commits.run.append(Batch(time.time(), self.name, Stage.SENDING, mark=mark))
         return wanted
 
-    def _record(self, entries: list[Entry]) -> list[bytes]:
+    def _record(self, entries: list[BatchRequest]) -> list[bytes]:
         """Runs under the Log's lock, so that nothing else can take the items, or what is left of a cap."""
         run, api, caller, rows = self._commits.run, self._sender.api, self._sender.caller, []
         for prefix, pending, body, seen in entries:

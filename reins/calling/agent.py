@@ -30,7 +30,7 @@ from reins.turn.compose import MORE_ROOM
 from reins.turn.values import Call
 
 
-class Model(NamedTuple):
+class AgentTier(NamedTuple):
     """A tier, as its agent reaches it. `wait` returns once `ask` is worth trying again, or else raises."""
 
     tier: Tier
@@ -42,7 +42,7 @@ class Model(NamedTuple):
 class Agent:
     """Raises NotCalledError if the task must be put off, and GenerationError if its shell cannot run."""
 
-    def __init__(self, model: Model, place: Workplace) -> None:
+    def __init__(self, model: AgentTier, place: Workplace) -> None:
         self._model = model
         self._tier = model.tier
         self._place = place

@@ -52,7 +52,7 @@ class Budget:
         self._summary = services.commits.run.summary
         self._worst = 0.0  # the worst case of the last call that asked for a reserve
         self._denials = 0  # calls in a row that the cost cap did not allow
-        self.has_billed = False  # a reply has come, and shown what a call really costs
+        self._cost_is_known = False  # a reply has come, and shown what a call really costs
         self._calls = 0  # in flight, each with its reserve
 
     async def reserve(self, request: Request, price: Price | None) -> float | None:
@@ -79,6 +79,9 @@ class Budget:
             paid = Charge(time.time(), self._tier.name, cost, reserved, served=served)
             await self._services.commits.record(replace(paid, saved=used.saved) if used else paid)
 
+    def answered(self) -> None:
+        self._cost_is_known = True
+
     def release(self, reserved: float) -> None:
         """The call that this was reserved for is no longer in flight."""
         self._calls -= 1
@@ -96,7 +99,7 @@ class Budget:
             return 0
         if self._max_cost is None or not self._bound():
             return math.inf
-        if not self.has_billed:
+        if not self._cost_is_known:
             return 1
         at_stake = self._services.at_stake
         left = self._max_cost - self._summary.cost - self._summary.reserved + at_stake

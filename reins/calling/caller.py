@@ -12,7 +12,7 @@ from reins.calling.health import LONGEST_PARK, WORTH_TELLING, Health
 from reins.calling.replicas import ElsewhereError, Replicas
 from reins.calling.services import NotCalledError, Services, ThrottledError
 from reins.calling.showing import Showing
-from reins.calling.tasks import Tasks
+from reins.calling.tasks import AgentTasks
 from reins.core.config import Config
 from reins.core.generation import Failure, GenerationError, Request, Tool, chat
 from reins.core.pacing import ConcurrencyLimit, Spacing
@@ -29,6 +29,11 @@ FLEX_CONCURRENCY = 32  # to begin with. Its answers take minutes however few are
 LONGEST_FLEX_WAIT = 300.0  # seconds between calls, while a flex tier has no capacity
 _PUT_OFF = (Failure.THROTTLED, Failure.CROWDED, Failure.NO_CAPACITY)
 PROBE = Request(chat("", "Say OK."), max_tokens=16)
+
+
+def without_item(request: Request) -> Request:
+    """The same request, with the probe's words in place of the task."""
+    return replace(request, messages=(*request.messages[:-1], PROBE.messages[-1]))
 
 
 class Caller:
@@ -50,7 +55,7 @@ class Caller:
         self._latency: float | None = None  # of the last item that it answered
         self._probing: asyncio.Task[bool | None] | None = None
         self.showing = Showing(replicas, services, self.ask_of_no_item)
-        self._tasks = Tasks(replicas, self.health, self.budget, services, self._call, self._ask)
+        self._tasks = AgentTasks(replicas, self.health, self.budget, services, self._call, self._ask)
 
         kind, chosen = replicas.kind, tier.concurrency or config.concurrency
         first, most = kind.first_concurrency * len(replicas), kind.most_concurrency * len(replicas)
@@ -83,7 +88,7 @@ class Caller:
         breaker_wave, limit_wave = self.health.breaker.wave, self._limit.started(self.in_flight)
         try:
             try:
-                call = await persisting(self._send, request)
+                call = await self._send(request)
             except GenerationError as error:
                 call = await self._retry(request, error, began)
         except GenerationError as error:
@@ -141,7 +146,7 @@ class Caller:
         finally:
             if reserved is not None:
                 self.budget.release(reserved)
-        self.budget.has_billed = True
+        self.budget.answered()
         self.health.answered()
         self._throttled_since, self._refused_since, self._bursts = None, None, 0
         for note in reply.notes:
@@ -151,7 +156,15 @@ class Caller:
         return Call(self.tier.name, self.tier.model, request, reply, reserved, services.now() - began)
 
     async def _retry(self, request: Request, first: GenerationError, began: float) -> Call:
-        """The quick retries. A first call skips tenacity, whose loop costs more than a good call does."""
+        """Any change that the backend advises, and then the quick retries.
+
+        A first call skips tenacity, whose loop costs more than a good call does.
+        """
+        if first.instead:
+            try:
+                return await persisting(self._send, first.instead)
+            except GenerationError as error:
+                first = error
 
         def worth_retrying(error: BaseException) -> bool:
             """After a time-out a retry would not be quick, unless there is another server to try."""
@@ -243,14 +256,14 @@ class Caller:
         Until the tier has answered an item, the probe is the failed request with only the item left out.
         So a setting that the backend will not take is not blamed on one item after another.
         """
-        like_it = replace(failed, messages=(*failed.messages[:-1], PROBE.messages[-1]))
         give_up = self._services.now() + PROBE_WAITS
         try:
             if self._spacing.free_at > give_up:
                 return None
             while self.budget.is_busy() and self._services.now() < give_up:
                 await self._services.rest(0.05)
-            await self._charged(await persisting(self._send, like_it if self._latency is None else PROBE))
+            probe = without_item(failed) if self._latency is None else PROBE
+            await self._charged(await persisting(self._send, probe))
         except NotCalledError:
             return None
         except GenerationError as error:

@@ -16,7 +16,7 @@ TASK_WAITS = 120.0  # seconds that an agent waits for its tier in mid-task, befo
 
 
 @dataclass
-class Tasks:
+class AgentTasks:
     """One tier's tasks. `call` makes one call, and `ask` also records its cost."""
 
     replicas: Replicas
@@ -45,10 +45,10 @@ class Tasks:
 
     async def _drive(self, request: Request) -> Call:
         """For any other backend, reins runs the loop."""
-        from reins.calling.agent import Agent, Model
+        from reins.calling.agent import Agent, AgentTier
 
         tier = self.replicas.tier
-        model = Model(tier, self.replicas.price, self._ask, self._wait)
+        model = AgentTier(tier, self.replicas.price, self._ask, self._wait)
         return await Agent(model, await self.services.engine.workplace(request, tier)).work(request)
 
     async def _ask(self, request: Request, is_first: bool) -> Call:

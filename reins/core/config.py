@@ -99,6 +99,9 @@ class Config(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     def names(self) -> tuple[str, ...]:
         return tuple([tier.name for tier in self.ladder])
 
+    def is_top(self, tier: str | None) -> bool:
+        return tier in self.names[-1:]
+
     @cached_property
     def agrees(self) -> bool:
         """Whether a lower tier's answer must be shown to agree with the top's. Samples need not."""

@@ -162,8 +162,13 @@ class Reply(Struct, frozen=True, omit_defaults=True, gc=False):
     unpriced: bool = False  # it may have cost money, but how much is not known
 
     @property
+    def rambles(self) -> bool:
+        """Whether it was cut off in mid-answer, and not while thinking."""
+        return self.cut_off and bool(self.text.strip())
+
+    @property
     def loops(self) -> bool:
-        """Whether its second half is one stretch of text over and over, which no output limit would hold."""
+        """Whether its second half is one stretch of text over and over."""
         half = self.text[len(self.text) // 2 :]
         period = half.find(half[: len(half) // 2], 1)
         return 0 < period < len(half) and half[period:] == half[:-period]

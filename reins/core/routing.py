@@ -41,7 +41,7 @@ def route(tables: TurnTables, progress: Progress, config: Config, plan: Plan) ->
 def is_read_in_chunks(progress: Progress, tier: str, config: Config) -> bool:
     """Whether the item's next turn on this tier is to cut it or to merge its chunks, with no call."""
     refusals = [t for t in progress.traces if t.outcome is Outcome.REFUSED and t.backend == tier]
-    is_too_long = bool(refusals) and refusals[-1].cause == TOO_LONG and tier in config.names[-1:]
+    is_too_long = bool(refusals) and refusals[-1].cause == TOO_LONG and config.is_top(tier)
     return progress.kept is None and (progress.unmerged or is_too_long)
 
 
@@ -54,7 +54,7 @@ def is_sampled(progress: Progress, tier: str, config: Config) -> bool:
 
 def must_go_up(progress: Progress, answer: Trace, config: Config, plan: Plan) -> bool:
     """Whether an answer on which no fail rule fired is held, so that a higher tier can be asked."""
-    if answer.backend == MANUAL or progress.fell_back or answer.backend in config.names[-1:]:
+    if answer.backend == MANUAL or progress.fell_back or config.is_top(answer.backend):
         return False
     if progress.gathers:  # its samples have each been as far up as they had to
         return False

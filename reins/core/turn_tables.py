@@ -108,8 +108,9 @@ def _steps(page: str) -> dict[DriverName, tuple[Step, ...]]:
     for driver in DriverName:
         if driver not in steps:
             raise ValueError(f"the driver {driver} has no row")
-        if Step.RECORD in steps[driver] and steps[driver][-2:] != (Step.JUDGE, Step.RECORD):
-            raise ValueError(f"the driver {driver} must end by judging and then recording")
+        first, *rest = steps[driver]
+        if first is not Step.COMPOSE or rest not in ([], [*Step][1:], [*Step][2:]):
+            raise ValueError(f"{driver} must compose, and then stop or end by judging and recording")
     return steps
 
 

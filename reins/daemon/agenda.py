@@ -62,11 +62,14 @@ class Agenda:
             return False
         return tier.batch_min == 1 or not (self.guard.picked or holds_up_the_sample(progress, tier, summary))
 
-    def still_awaits_batch(self, progress: Progress, lane: int) -> bool:
-        """For an item just taken for a batch. One that has moved meanwhile is put where it now belongs."""
+    def is_still_for(self, progress: Progress, lane: int, batch: bool) -> bool:
+        """For an item just taken from that lane, for a `batch` or a turn.
+
+        One that a claim, a submit or the plan has moved meanwhile is put where it now belongs.
+        """
         if progress.leased_until > time.time():
             self.queues.wait(progress.key, Waiting(Why.LEASED, parent=progress.parent))
-        elif self.lane_for(progress) == lane and self.awaits_batch(progress, lane):
+        elif self.lane_for(progress) == lane and (not batch or self.awaits_batch(progress, lane)):
             return True
         else:
             self.queues.put(progress)
@@ -137,7 +140,7 @@ class Agenda:
             return None
         if waiting := None if swapped else schedule.why_it_waits(attempt, key in queues.had_another_go):
             queues.wait(key, waiting)
-        else:  # a tier finishes with one item before the next, so that the guard hears early how they end
+        else:  # retry at once, so that the guard soon learns how items end
             progress = self._run.progress(key)
             queues.put(progress, first=not progress.troubled and self.lane_for(progress) == lane)
         return waiting

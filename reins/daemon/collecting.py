@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from structlog.contextvars import bind_contextvars
 
-from reins.backend.batches.api import Result, Standing
+from reins.backend.batches.api import BatchResult, BatchStatus
 from reins.batching.following import Follower, api_of
 from reins.batching.results import call_of, paired, unsettled
 from reins.batching.sending import scratch_file
@@ -64,7 +64,7 @@ class Collector:
     def _run(self) -> Run:
         return self.services.commits.run
 
-    async def _collect(self, follower: Follower) -> Standing:
+    async def _collect(self, follower: Follower) -> BatchStatus:
         batch, error = follower.batch, None
         with scratch_file(self._run) as file:
             async for standing in follower.downloads(file):
@@ -79,7 +79,7 @@ class Collector:
         return standing
 
     async def _settle_all(
-        self, follower: Follower, standing: Standing, file: IO[bytes]
+        self, follower: Follower, standing: BatchStatus, file: IO[bytes]
     ) -> GenerationError | None:
         """Gives one of the errors among the results, if there are any."""
         error = None
@@ -96,7 +96,7 @@ class Collector:
         return error
 
     async def _finish(
-        self, follower: Follower, driver: Driver, standing: Standing, pending: Pending, result: Result
+        self, follower: Follower, driver: Driver, standing: BatchStatus, pending: Pending, result: BatchResult
     ) -> GenerationError | None:
         run, batch, queues, key = self._run, follower.batch, self.agenda.queues, pending.key
         bind_contextvars(item=key, tier=batch.tier.name)
@@ -123,7 +123,7 @@ class Collector:
         return Driver(driver.name, driver.commits, judge, project=driver.project)
 
     def _ended(
-        self, batch: OpenBatch, error: GenerationError | None, standing: Standing | None = None
+        self, batch: OpenBatch, error: GenerationError | None, standing: BatchStatus | None = None
     ) -> None:
         if dispatch := self.dispatch_of(batch):
             dispatch.ended(batch, error)
@@ -133,7 +133,7 @@ class Collector:
             note += f" No try was spent on the {batch.unsettled:,} that did not run."
         self.services.events.info("batch ended", batch=batch.name, note=note)
 
-    async def _close(self, follower: Follower, standing: Standing | None) -> None:
+    async def _close(self, follower: Follower, standing: BatchStatus | None) -> None:
         batch, run, queues = follower.batch, self._run, self.agenda.queues
         left = unsettled(batch, run).values() if batch.unsettled else ()
         keys = [run.read(at, Pending).key for at in left]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reins import endings
 from reins.batching.choosing import fewest
 from reins.batching.flow import Flow
-from reins.batching.sending import Entry, OutgoingBatch, Sender, scratch_file
+from reins.batching.sending import BatchRequest, OutgoingBatch, Sender, scratch_file
 from reins.calling.caller import Caller
 from reins.calling.services import NotCalledError, Services
 from reins.core.batch import OpenBatch, Stage
@@ -153,14 +153,14 @@ class Dispatch:
         self, outgoing: OutgoingBatch, driver: Driver, is_current: Callable[[], bool]
     ) -> None:
         run, agenda, tier, queues = self._run, self._agenda, self.caller.tier, self._agenda.queues
-        entries: list[Entry] = []
+        entries: list[BatchRequest] = []
         taken: list[str] = []
         lane = self.lane
         size, wanted = 0, min(PAGE, self.unfilled)
         try:
             while len(taken) < wanted and size < PAGE_BYTES and lane.for_batch and lane in queues.lanes:
                 progress = run.progress(queues.take_for_batch(self.number))
-                if not agenda.still_awaits_batch(progress, self.number):
+                if not agenda.is_still_for(progress, self.number, batch=True):
                     continue
                 queues.hold(progress.key)
                 taken.append(progress.key)

@@ -180,10 +180,8 @@ class Daemon:
                 continue
             for _ in range(starts):
                 progress = self._run.progress(queues.take(number))
-                if progress.leased_until > time.time():
-                    queues.wait(progress.key, Waiting(Why.LEASED, parent=progress.parent))
-                elif self._agenda.lane_for(progress) != number:  # a manual submit or the plan has moved it
-                    queues.put(progress)
+                if not self._agenda.is_still_for(progress, number, batch=False):
+                    self.tasks.wake_soon()  # its slot is still free
                 elif self._agenda.needs_test(progress, number):
                     queues.put(progress, first=True)
                     self.tasks.start_chore("guard", partial(self._test, tiers, tiers.ladder[number]))
@@ -191,8 +189,6 @@ class Daemon:
                 else:
                     queues.begin(number, progress.key)
                     yield number, progress
-                    continue
-                self.tasks.wake_soon()  # its slot is still free
 
     def _turns_left(self) -> float:
         summary = self._run.summary

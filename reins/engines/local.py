@@ -45,7 +45,7 @@ class Engine:
         self._workers = Workers(quest)
         self._resolver = resolver
         self._seconds = 0.0
-        self._can_interrupt = on_main_thread()
+        self._can_interrupt = on_main_thread()  # an engine is used on the thread that made it
         self._shell_works = False
 
     def call(self, backend: Backend, request: Request, timeout: float) -> Awaitable[Reply]:

@@ -8,7 +8,7 @@ from reins.gate.data import as_json, clipped, plain
 
 # Feedback shares a small model's window with the task, so it is bounded whatever the rules found.
 CHARACTERS_OF_FACTS = 3000
-ROOM_FOR_VALUE = 700
+CHARACTERS_OF_VALUE = 700
 FACTS_OF_A_RULE = 8
 SUPERSEDED_SHOWN = 5
 
@@ -53,4 +53,4 @@ def fact_line(fact: Fact) -> str:
 
 
 def _quoted(value: Any) -> str:
-    return clipped(as_json(plain(value)), ROOM_FOR_VALUE)
+    return clipped(as_json(plain(value)), CHARACTERS_OF_VALUE)

@@ -11,7 +11,7 @@ from reins.gate.decode import IsText
 from reins.gate.rule import REPLY_FORMAT, Level, Rule
 from reins.ground.repository.lookups import Tracked
 from reins.patching.change import EXECUTABLE, LINK, PLAIN, SUBMODULE, Changes, Version, changes_from, paths_in
-from reins.patching.edits import Edit, PatchError
+from reins.patching.edits import FileEdit, PatchError
 from reins.patching.paths import can_be_tracked
 from reins.patching.reading import edits_in
 
@@ -107,7 +107,7 @@ def _kind(mode: str | None) -> str:
     )
 
 
-def _require_plain(edits: Sequence[Edit], paths: Sequence[str]) -> None:
+def _require_plain(edits: Sequence[FileEdit], paths: Sequence[str]) -> None:
     if outside := [path for path in paths if not can_be_tracked(path)]:
         raise PatchError(f"{outside[0]}:1", "a path inside the repository, and outside .git", outside[0])
     if odd := [edit for edit in edits if edit.mode not in (None, PLAIN, EXECUTABLE)]:

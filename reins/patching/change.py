@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reins.patching.applying import applied
-from reins.patching.edits import Edit, PatchError, lines_of
+from reins.patching.edits import FileEdit, PatchError, lines_of
 from reins.patching.reading import WANTED
 from reins.patching.unified import NOTHING
 
@@ -114,14 +114,17 @@ def fenced(diff: str) -> str:
     return f"```diff\n{diff}```" if diff else ""
 
 
-def paths_in(edits: Iterable[Edit], own: str | None) -> list[str]:
+def paths_in(edits: Iterable[FileEdit], own: str | None) -> list[str]:
     """The files that must be read to apply these edits. `own` is the item's file, if it has one."""
     named = (path for edit in edits for path in (edit.moved_from, _path_of(edit, own)))
     return list(dict.fromkeys(filter(None, named)))
 
 
 def changes_from(
-    edits: Sequence[Edit], files: Mapping[str, Version], own: str | None = None, wanted: Collection[int] = ()
+    edits: Sequence[FileEdit],
+    files: Mapping[str, Version],
+    own: str | None = None,
+    wanted: Collection[int] = (),
 ) -> Changes:
     """`files` has those of the named files that exist. `wanted` are the lines of `own` that are to change."""
     now = dict(files)
@@ -136,27 +139,27 @@ def changes_from(
     return Changes(_differences(files, now))
 
 
-def _path_of(edit: Edit, own: str | None) -> str:
+def _path_of(edit: FileEdit, own: str | None) -> str:
     path = (edit.path or own or "").removeprefix("./")
     if not path:
         raise PatchError("reply", "the path of the file above each edit", "no path")
     return path
 
 
-def _merged(edits: Sequence[Edit], own: str | None) -> list[tuple[str, Edit]]:
+def _merged(edits: Sequence[FileEdit], own: str | None) -> list[tuple[str, FileEdit]]:
     """Blocks about one file become one edit, so that its line numbers mean the same to all of them."""
-    merged: list[tuple[str, Edit]] = []
+    merged: list[tuple[str, FileEdit]] = []
     for edit in edits:
         path = _path_of(edit, own)
         earlier = next((other for name, other in reversed(merged) if name == path), None)
-        if earlier and edit == Edit(edit.path, edit.hunks) and not earlier.deletes:
+        if earlier and edit == FileEdit(edit.path, edit.hunks) and not earlier.deletes:
             earlier.hunks += edit.hunks
         else:
             merged.append((path, replace(edit, hunks=list(edit.hunks))))
     return merged
 
 
-def _new_text(path: str, old: Version | None, edit: Edit, wanted: Collection[int]) -> str:
+def _new_text(path: str, old: Version | None, edit: FileEdit, wanted: Collection[int]) -> str:
     if old is None:
         if not edit.creates and (edit.deletes or not edit.hunks or edit.hunks[0].old):
             raise PatchError(f"{edit.moved_from or path}:1", "a file of the repository", "no such file")

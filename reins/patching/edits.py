@@ -29,7 +29,7 @@ class Hunk:
 
 
 @dataclass
-class Edit:
+class FileEdit:
     """What is to happen to one file. With no `path`, it is the item's own."""
 
     path: str | None

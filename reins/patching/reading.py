@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reins.patching.edits import Edit, Hunk, PatchError, lines_of
+from reins.patching.edits import FileEdit, Hunk, PatchError, lines_of
 from reins.patching.unified import edits_in_diff
 
 WANTED = "SEARCH/REPLACE blocks, or a unified diff"
@@ -16,7 +16,7 @@ _FENCE = re.compile(r"(`{3,}|~{3,})\s*([\w+#-]*)\s*")
 _PATH = re.compile(r"[\w./@+~\[\]()-]*[./][\w./@+~\[\]()-]*\w|(?:Make|Docker|Gem|Rake)file")
 
 
-def edits_in(reply: str) -> list[Edit]:
+def edits_in(reply: str) -> list[FileEdit]:
     """Raises PatchError if there are none."""
     lines = lines_of(reply)
     edits = _blocks(lines) or edits_in_diff(lines) or _only_fence(lines)
@@ -25,9 +25,9 @@ def edits_in(reply: str) -> list[Edit]:
     return edits
 
 
-def _blocks(lines: Sequence[str]) -> list[Edit]:
+def _blocks(lines: Sequence[str]) -> list[FileEdit]:
     """A block is about the last file that was named on a line of its own, above it."""
-    edits: list[Edit] = []
+    edits: list[FileEdit] = []
     path, opened = None, None
     for at, line in enumerate(lines):
         if _SEARCH.fullmatch(line):
@@ -37,7 +37,7 @@ def _blocks(lines: Sequence[str]) -> list[Edit]:
         elif opened is None:
             path = _path_on(line) or path
         elif _REPLACE.fullmatch(line):
-            edits.append(Edit(path, [_hunk(lines[opened + 1 : at], len(edits) + 1)]))
+            edits.append(FileEdit(path, [_hunk(lines[opened + 1 : at], len(edits) + 1)]))
             opened = None
     if opened is not None:
         raise PatchError(f"reply, block {len(edits) + 1}", "a last line >>>>>>> REPLACE", "none")
@@ -59,7 +59,7 @@ def _hunk(lines: Sequence[str], number: int) -> Hunk:
     raise PatchError(f"reply, block {number}", "a line ======= between the old lines and the new", "none")
 
 
-def _only_fence(lines: Sequence[str]) -> list[Edit]:
+def _only_fence(lines: Sequence[str]) -> list[FileEdit]:
     """One fenced block is a diff without headers if it says so, and otherwise the whole of the file."""
     fences = [(at, fence) for at, line in enumerate(lines) if (fence := _FENCE.fullmatch(line))]
     if len(fences) != 2:
@@ -67,4 +67,4 @@ def _only_fence(lines: Sequence[str]) -> list[Edit]:
     (first, fence), (last, _) = fences
     if fence[2] in ("diff", "patch"):
         return edits_in_diff([*lines[: first + 1], "@@\n", *lines[first + 1 :]])
-    return [Edit(None, whole="".join(lines[first + 1 : last]))]
+    return [FileEdit(None, whole="".join(lines[first + 1 : last]))]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import cast
 
-from reins.patching.edits import Edit, Hunk, PatchError, Sign
+from reins.patching.edits import FileEdit, Hunk, PatchError, Sign
 
 NOTHING = "/dev/null"
 
@@ -18,25 +18,25 @@ _OPENAI = re.compile(r"\*\*\* (Add|Update|Delete) File: (.+)")
 _FENCES = ("```", "~~~")
 
 
-def edits_in_diff(lines: Sequence[str]) -> list[Edit]:
+def edits_in_diff(lines: Sequence[str]) -> list[FileEdit]:
     """The edits of every diff among these lines. Prose around them is passed over."""
-    edits: list[Edit] = []
+    edits: list[FileEdit] = []
     at, fenced, in_header, prefixes = 0, False, False, "ab"
     while at < len(lines):
         line, body = lines[at].rstrip("\r\n"), None
         if named := _GIT.fullmatch(line) or _MNEMONIC.fullmatch(line):
             prefixes = named["old"] + named["new"]
-            edits.append(Edit(_path(named["path"], prefixes)))
+            edits.append(FileEdit(_path(named["path"], prefixes)))
             in_header = True
         elif named := _OPENAI.fullmatch(line):
-            edits.append(Edit(named[2].strip(), creates=named[1] == "Add", deletes=named[1] == "Delete"))
+            edits.append(FileEdit(named[2].strip(), creates=named[1] == "Add", deletes=named[1] == "Delete"))
             body = ""
         elif _names_a_file(lines, at):
-            edits += [] if in_header else [Edit(None)]
+            edits += [] if in_header else [FileEdit(None)]
             _name(edits[-1], _path(line[4:], prefixes), _path(lines[at + 1][4:], prefixes))
             at, body = at + 1, ""
         elif line.startswith("@@"):
-            edits, body = edits or [Edit(None)], line
+            edits, body = edits or [FileEdit(None)], line
         elif line.startswith(_FENCES):
             fenced, in_header = not fenced, False
         elif line.startswith("*** Move to: ") and edits:
@@ -55,7 +55,7 @@ def _names_a_file(lines: Sequence[str], at: int) -> bool:
     return lines[at].startswith("--- ") and at + 1 < len(lines) and lines[at + 1].startswith("+++ ")
 
 
-def _name(edit: Edit, old: str, new: str) -> None:
+def _name(edit: FileEdit, old: str, new: str) -> None:
     edit.creates, edit.deletes = old == NOTHING, new == NOTHING
     edit.path = old if edit.deletes else new
 
@@ -75,7 +75,7 @@ def _unquoted(path: str) -> str:
     return path
 
 
-def _read_header(edit: Edit, line: str) -> None:
+def _read_header(edit: FileEdit, line: str) -> None:
     """One of the lines that git puts between `diff --git` and the hunks."""
     if mode := _MODE.fullmatch(line):
         edit.mode = mode[1]

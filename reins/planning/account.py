@@ -86,7 +86,7 @@ def _examples(plan: Plan) -> Iterator[str]:
 
 def _retries(summary: Summary) -> Iterator[str]:
     for tier, retries in summary.plan.retries.items():
-        move_on = "give up" if tier in summary.config.names[-1:] else "climb"
+        move_on = "give up" if summary.config.is_top(tier) else "climb"
         for retry, action in ((Retry.FRESH, "sample afresh"), (Retry.MOVE_ON, move_on)):
             causes = [cause for cause, chosen in retries.items() if chosen is retry]
             if causes and not (action == "give up" and summary.config.max_tries):

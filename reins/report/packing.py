@@ -23,7 +23,7 @@ from reins.report.overview import overview
 from reins.report.page import page
 
 BLOCK = 100  # items
-ROOM_FOR_PICTURES = 50_000_000  # bytes; later pictures are only named
+BYTES_OF_PICTURES = 50_000_000  # bytes; later pictures are only named
 
 
 def write_report(job: Lineage, out: Path | None) -> None:
@@ -65,7 +65,7 @@ def _data(job: Lineage) -> Iterator[bytes]:
 class _Pictures:
     def __init__(self) -> None:
         self._met: set[str] = set()
-        self._room = ROOM_FOR_PICTURES
+        self._room = BYTES_OF_PICTURES
 
     def of(self, entry: Entry) -> Iterator[bytes]:
         for picture in entry.story.item.pictures or ():

@@ -17,7 +17,7 @@ from reins.quest_timeout import blaming_the_quest
 from reins.tables.output import Output
 from reins.tables.parquet import require_pyarrow
 from reins.tables.table import Layout, Table, names_for, own_values, reason, sample_cells
-from reins.tables.training import Distinct, Examples, History, chats, pairs
+from reins.tables.training import Demonstrations, Distinct, History, chats, pairs
 from reins.tables.write import Changes, write_csv, write_parquet, write_xlsx
 from reins.words import count
 
@@ -76,7 +76,7 @@ def export(
         with output.staging(out) as stand_in, blaming_the_quest():
             exporter(map(_for_exporter, chosen()), stand_in)
     elif format in TRAINING:
-        distinct, examples = Distinct(), Examples(vetoes)
+        distinct, examples = Distinct(), Demonstrations(vetoes)
         rows = chats(chosen(), examples) if format == "chat" else pairs(chosen(), examples, history)
         with output.replacing(out) as stream:
             _write_json(distinct(rows), stream, as_array=False)

@@ -40,7 +40,7 @@ class Distinct:
                 yield row
 
 
-class Example(NamedTuple):
+class Demonstration(NamedTuple):
     """A task as it was asked without feedback, and an answer to it as a model should write it."""
 
     story: Story
@@ -60,7 +60,7 @@ class Example(NamedTuple):
         return {"after_feedback": after_feedback, "approved_by": self.approved_by}
 
 
-class Examples:
+class Demonstrations:
     """Finds the answers to learn from: those that passed, and those that a person accepted or wrote.
 
     `overruled` are the items and samples whose answer a person rejected or corrected, in any run of the job.
@@ -73,7 +73,7 @@ class Examples:
         answers = (each for story in undecided for each in passed_samples(story) or (story,))
         self._overruled = {example.digest for story in answers if (example := _example(story))}
 
-    def of(self, whole: Story) -> Iterator[Example]:
+    def of(self, whole: Story) -> Iterator[Demonstration]:
         for story in passed_samples(whole) or (whole,):
             if not story.approved_by:
                 continue
@@ -86,7 +86,7 @@ class Examples:
                 yield example
 
 
-def chats(stories: Iterable[Story], examples: Examples) -> Iterator[Row]:
+def chats(stories: Iterable[Story], examples: Demonstrations) -> Iterator[Row]:
     for whole in stories:
         for example in examples.of(whole):
             story, opening, task, answer, _ = example
@@ -98,7 +98,9 @@ def chats(stories: Iterable[Story], examples: Examples) -> Iterator[Row]:
             }
 
 
-def pairs(stories: Iterable[Story], examples: Examples, history: History | None = None) -> Iterator[Row]:
+def pairs(
+    stories: Iterable[Story], examples: Demonstrations, history: History | None = None
+) -> Iterator[Row]:
     """Each good answer and each failed one is in a pair. Every pairing would overweigh the hard items."""
     for story in stories:
         if not (chosen := sorted(examples.of(story), key=lambda each: each.story.had_feedback)):
@@ -120,7 +122,7 @@ def pairs(stories: Iterable[Story], examples: Examples, history: History | None 
             }
 
 
-def _example(story: Story) -> Example | None:
+def _example(story: Story) -> Demonstration | None:
     """None if nothing was asked or answered, or if it is a correction and the quest wants a whole reply."""
     last, approved_by = story.last, story.approved_by
     if last and last.merged and last.sample:  # the item was never asked, but its best sample was
@@ -137,7 +139,7 @@ def _example(story: Story) -> Example | None:
     asked = next((attempt for attempt in reversed(sent) if attempt.repairs is None), sent[0])
     *before, task = story.sent(asked)
     opening = [_said("system", message.text) for message in before if message.role == "system"]
-    return Example(story, opening, task, _written(last, opening, task), approved_by)
+    return Demonstration(story, opening, task, _written(last, opening, task), approved_by)
 
 
 def _is_corrected(story: Story) -> bool:

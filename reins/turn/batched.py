@@ -1,7 +1,5 @@
 """A turn in two halves, with a batch between. The first leaves a pending call, and the second settles it."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from reins.core.generation import Request
@@ -11,15 +9,13 @@ from reins.log.run import Run
 from reins.turn.compose import compose
 from reins.turn.judge import judge
 from reins.turn.record import as_stored, record
+from reins.turn.turn import on_branch_for
 from reins.turn.values import Call, Composed, Driver, Turn
-
-if TYPE_CHECKING:
-    from reins.turn.landing import OnBranch
 
 
 async def begin_turn(turn: Turn, driver: Driver) -> tuple[Composed, str | None] | None:
     """The request, and the commit that it shows. None for an item that needs no call after all."""
-    on_branch = _on_branch(turn, driver, None)
+    on_branch = on_branch_for(turn, driver)
     composed = await on_branch.compose() if on_branch else compose(turn)
     return (composed, on_branch.base if on_branch else None) if isinstance(composed, Composed) else None
 
@@ -45,14 +41,6 @@ async def finish_turn(turn: Turn, driver: Driver, call: Call) -> Attempt:
     assert call.pending
     turn = replace(turn, progress=replace(turn.progress, tries=call.pending.tries))  # as when it began
     composed = Composed(call.request)
-    if on_branch := _on_branch(turn, driver, call.pending.tip):
+    if on_branch := on_branch_for(turn, driver, call):
         return await on_branch.settle(composed, call)
     return await record(turn, driver, await judge(turn, driver, call), composed, call)
-
-
-def _on_branch(turn: Turn, driver: Driver, base: str | None) -> "OnBranch | None":
-    if not driver.project:
-        return None
-    from reins.turn.landing import OnBranch  # only a repository quest pays for its imports
-
-    return OnBranch(turn, driver, driver.project, base or driver.project.tip)

@@ -42,7 +42,7 @@ def compose(turn: Turn) -> Composed | Judgement:
             turn.config.rule_timeout, quest.workspace_of, quest.visible(turn.item.fields)
         )
     except QuestFaultError as fault:
-        return Judgement(Verdict(Outcome.FAULT, ""), error=str(fault))
+        return Judgement.of_fault(fault)
 
     misses = [a for a in turn.earlier if a.spent and a.backend in (tier.name, MANUAL)]
     # A model that is told to give another answer may give a wrong one, so a repeat is only sampled again.
@@ -83,8 +83,9 @@ def _task(turn: Turn, quest: Quest) -> Message | Verdict:
 
 
 def _examples(turn: Turn, task: Message) -> tuple[Example, ...]:
-    examples = turn.plan.examples_for(turn.tier.name)
-    return () if examples and (len(task.text) > LONGEST_TASK or turn.on_tier(Outcome.REFUSED)) else examples
+    if not (examples := turn.plan.examples_for(turn.tier.name)):
+        return ()
+    return () if len(task.text) > LONGEST_TASK or turn.on_tier(Outcome.REFUSED) else examples
 
 
 def _borrows(quest: Quest, miss: Attempt) -> bool:
@@ -109,9 +110,9 @@ def _asking_again(reply: str, checked: str, feedback: str | None) -> str:
 def _room(turn: Turn) -> int:
     """The output limit. It grows for each reply that was cut off while thinking, and once for any other."""
     room = usual = max(turn.tier.max_tokens or turn.quest.max_tokens or MAX_TOKENS, turn.room)
-    for cut in turn.on_tier(Outcome.CUT_OFF) if turn.earlier else ():
+    for cut in turn.on_tier(Outcome.CUT_OFF):
         had = (cut.request and cut.request.max_tokens) or usual
-        answering = cut.reply and cut.reply.text.strip()
+        answering = cut.reply and cut.reply.rambles
         room = max(room, had, MORE_ROOM * (usual if answering else had))
     return room
 
@@ -127,8 +128,8 @@ def _sampling(turn: Turn, misses: list[Attempt], afresh: bool) -> tuple[float, i
         return temperature, None
     repeats += sum(_correction(miss) == _correction(misses[-1]) for miss in misses[:-1])
     replies = (attempt.reply for attempt in turn.on_tier(Outcome.CUT_OFF, Outcome.REFUSED))
-    rambled = [reply for reply in replies if reply and reply.text.strip()]
-    # The first may only have wanted more room, unless it loops.
+    rambled = [reply for reply in replies if reply and reply.rambles]
+    # Each warms the next try, except a first one that does not loop: it may only have lacked room.
     repeats += len(rambled if rambled and rambled[0].loops else rambled[1:])
     if not repeats and not afresh:
         return temperature, None

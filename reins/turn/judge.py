@@ -36,7 +36,7 @@ async def judge(turn: Turn, driver: Driver, call: Call) -> Judgement:
             judgement, comparable=with_timeout(turn.config.rule_timeout, turn.quest.comparable, *case)
         )
     except QuestFaultError as fault:
-        return Judgement(Verdict(Outcome.FAULT, ""), error=str(fault))
+        return Judgement.of_fault(fault)
 
 
 def _no_reply(turn: Turn, call: Call) -> Judgement:
@@ -70,10 +70,10 @@ def _of_chunk(turn: Turn, reply: str) -> Judgement:
 def _cut_off(turn: Turn, call: Call, reply: Reply) -> Judgement:
     """When more room or another sample is no use, it counts as the tier's refusing the item."""
     max_tokens = call.request.max_tokens
-    texts = [reply.text, *(cut.reply.text for cut in turn.on_tier(Outcome.CUT_OFF) if cut.reply)]
-    rambles = sum(bool(each.strip()) for each in texts)
-    if rambles >= MOST_RAMBLES or len(texts) >= MOST_CUT_OFFS or max_tokens >= MOST_ROOM:
-        if reply.loops:  # so it is not the item that is too long, and chunks would only cost more calls
+    replies = [reply, *(cut.reply for cut in turn.on_tier(Outcome.CUT_OFF) if cut.reply)]
+    rambles = sum(each.rambles for each in replies)
+    if rambles >= MOST_RAMBLES or len(replies) >= MOST_CUT_OFFS or max_tokens >= MOST_ROOM:
+        if 2 * sum(each.loops for each in replies) > rambles:  # then it is not the item that is too long
             why = "the model keeps repeating itself until it is cut off."
             return Judgement(Verdict(Outcome.REFUSED, ""), error=why)
         why = f"its replies keep running into the output limit, now {max_tokens:,} tokens."

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from reins.core.landing import DerailedError, Landing
 from reins.core.records import Attempt, Lease
 from reins.core.turn_tables import DriverName
-from reins.core.verdict import Ground, OnTree, Outcome, Verdict
+from reins.core.verdict import Ground, OnTree, Outcome
 from reins.errors import ReinsError
 from reins.ground.repository.lookups import Verified
 from reins.ground.repository.tree import Tree
@@ -50,9 +50,11 @@ class OnBranch:
     alone: Judgement | None = None  # on `base`, with `verify`
 
     @classmethod
-    def begin(cls, turn: Turn, driver: Driver, project: Project) -> Self:
-        """A reply that was kept, or written under a claim, is for the commit that was the tip then."""
-        if driver.name is DriverName.RUN:
+    def begin(cls, turn: Turn, driver: Driver, project: Project, call: Call | None) -> Self:
+        """A reply that was batched, kept or written under a claim is for the commit that was the tip then."""
+        if call and call.pending:
+            base = call.pending.tip
+        elif driver.name is DriverName.RUN:
             base = turn.kept.landing.on if turn.kept and turn.kept.landing else None
         else:
             last = driver.commits.run.file.read(turn.progress.seen)
@@ -64,7 +66,7 @@ class OnBranch:
         try:
             turn = await self._at(self.project.tree(self.base))
         except ReinsError as error:
-            return _fault(error)
+            return Judgement.of_fault(error)
         earlier = (replace(a, spent=True) if a.outcome is Outcome.OVERTAKEN else a for a in turn.earlier)
         return compose(replace(turn, earlier=tuple(earlier)))
 
@@ -134,7 +136,7 @@ class OnBranch:
         try:
             turn = await self._at(tree)
         except ReinsError as error:
-            return replace(_fault(error), landing=Landing(self.base))
+            return replace(Judgement.of_fault(error), landing=Landing(self.base))
         on_tree = replace(self.driver, judge=lambda *case: self.driver.judge(*case, look_up))
         judgement = await judge(turn, on_tree, call)
         passed = judgement.verdict.outcome is Outcome.PASS
@@ -155,12 +157,8 @@ class OnBranch:
             text = await asyncio.to_thread(commit_text, git, car.tree, tip, f"{message}\n\n{trailers}")
             commit = await asyncio.to_thread(store, git, text, car.tree, car.parent)
         except ReinsError as error:
-            return replace(_fault(error), landing=Landing(self.base))
+            return replace(Judgement.of_fault(error), landing=Landing(self.base))
         return replace(judgement, landing=Landing(tip, columns, commit, text))
-
-
-def _fault(error: ReinsError) -> Judgement:
-    return Judgement(Verdict(Outcome.FAULT, ""), error=str(error))
 
 
 def _overtaken(failed: Judgement) -> Judgement:

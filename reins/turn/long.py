@@ -26,7 +26,7 @@ async def take_long_turn(turn: Turn, driver: Driver, composed: Composed) -> Atte
     try:
         return await _cut_or_merge(turn, driver, composed)
     except QuestFaultError as fault:
-        return await record(turn, driver, Judgement(Verdict(Outcome.FAULT, ""), error=str(fault)))
+        return await record(turn, driver, Judgement.of_fault(fault))
 
 
 async def _cut_or_merge(turn: Turn, driver: Driver, composed: Composed) -> Attempt | Split:

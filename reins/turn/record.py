@@ -150,16 +150,16 @@ def _holds(when: When, draft: Attempt, turn: Turn, driver: Driver, now: Progress
         case When.LAST_TRY:
             return is_last_try(now, trace_of(draft), config, plan)
         case When.TOP_TIER:
-            return draft.backend in config.names[-1:]
+            return config.is_top(draft.backend)
         case When.SAMPLE_ON_TOP:
-            return now.sample > 0 and draft.backend in config.names[-1:]
+            return now.sample > 0 and config.is_top(draft.backend)
         case When.CAN_BE_CUT:
-            return draft.excess is not None and draft.backend in config.names[-1:]
+            return draft.excess is not None and config.is_top(draft.backend)
         case When.CHUNK_TOO_LONG:
             return draft.parent is not None and _holds(When.CAN_BE_CUT, draft, turn, driver, now, summary)
         case When.LAST_WITH_HELD:
-            last = When.TOP_TIER if draft.error else When.LAST_TRY
-            return bool(now.held) and _holds(last, draft, turn, driver, now, summary)
+            exhausted = When.TOP_TIER if draft.outcome is Outcome.REFUSED else When.LAST_TRY
+            return bool(now.held) and _holds(exhausted, draft, turn, driver, now, summary)
         case When.TO_BLAME:
             return draft.failure is Failure.ITEM and turn.progress.troubled
         case When.MAY_WAIT:  # once for a ground that is out of reach, and as often as need be for a skeptic

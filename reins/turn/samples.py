@@ -27,7 +27,7 @@ async def take_sampled_turn(turn: Turn, driver: Driver, composed: Composed) -> A
     try:
         judgement = with_timeout(turn.config.rule_timeout, _gathered, turn, best, locks)
     except QuestFaultError as fault:
-        return await record(turn, driver, Judgement(Verdict(Outcome.FAULT, ""), error=str(fault)))
+        return await record(turn, driver, Judgement.of_fault(fault))
     reply = best.reply and Reply(best.reply.text)
     call = Call(best.backend, best.model, composed.request, reply, merged=True)
     return await record(turn, driver, judgement, composed, call)

@@ -11,17 +11,16 @@ from reins.turn.generate import generate, submitted
 from reins.turn.judge import judge
 from reins.turn.record import record
 from reins.turn.samples import take_sampled_turn
-from reins.turn.values import Driver, Judgement, Turn, turn_tables
+from reins.turn.values import Call, Driver, Judgement, Turn, turn_tables
 
 if TYPE_CHECKING:
-    from reins.repository.project import Project
     from reins.turn.landing import OnBranch
 
 
 async def take_turn(turn: Turn, driver: Driver) -> Attempt | Split | Request:
     """The attempt or the split, as it was recorded; or, for a driver that only composes, the request."""
     steps = turn_tables().steps[driver.name]
-    on_branch = driver.project and _on_branch(turn, driver, driver.project)
+    on_branch = on_branch_for(turn, driver)
 
     composed = await on_branch.compose() if on_branch else compose(turn)
     if isinstance(composed, Judgement):  # the quest screened the item out, or its code failed
@@ -44,7 +43,10 @@ async def take_turn(turn: Turn, driver: Driver) -> Attempt | Split | Request:
     return await record(turn, driver, judgement, composed, call)
 
 
-def _on_branch(turn: Turn, driver: Driver, project: "Project") -> "OnBranch":
+def on_branch_for(turn: Turn, driver: Driver, call: Call | None = None) -> "OnBranch | None":
+    """None unless the quest is a repository's. A `call` is one that a batch has answered."""
+    if not driver.project:
+        return None
     from reins.turn.landing import OnBranch  # only a repository quest pays for its imports
 
-    return OnBranch.begin(turn, driver, project)
+    return OnBranch.begin(turn, driver, driver.project, call)

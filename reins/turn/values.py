@@ -71,6 +71,8 @@ class Turn(Struct, frozen=True, gc=False):
 
     def on_tier(self, *outcomes: Outcome) -> list[Attempt]:
         """Its earlier attempts on this tier that ended so."""
+        if not self.earlier:
+            return []
         return [a for a in self.earlier if a.backend == self.tier.name and a.outcome in outcomes]
 
 
@@ -122,6 +124,11 @@ class Judgement(Struct, frozen=True, gc=False):
     excess: Excess | None = None  # for a refusal that cutting the item can mend
     landing: Landing | None = None
     gathered: Gathered | None = None
+
+    @classmethod
+    def of_fault(cls, fault: Exception) -> Self:
+        """The quest's own code raised or hung."""
+        return cls(Verdict(Outcome.FAULT, ""), error=str(fault))
 
 
 class Driver(Struct, frozen=True):

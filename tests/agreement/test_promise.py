@@ -7,10 +7,10 @@ from bench_agreement import MADE_UP, TOP, Tier, broke, climb, made_up, runs, sim
 from msgspec.structs import replace
 
 from reins.agreement import (
+    AcceptanceRule,
     Agreement,
     Fate,
     Finish,
-    Rule,
     Stage,
     advance,
     begin,
@@ -27,7 +27,13 @@ from reins.agreement.rule import Rung
 TRUSTED = Rung(0, None, -3, 0, 0, usual_sureness=0, usual_backing=0, usual_cost=1, stretch=0)
 BY_CONFIDENCE = replace(TRUSTED, base=1, per_sureness=-3, worth=0.1)
 TESTING = Agreement(
-    0.95, top=1, salt="", stage=Stage.TEST, edge=0.2, rule=Rule((TRUSTED,), reach=9), walks=(Walk(0.2, 0),)
+    0.95,
+    top=1,
+    salt="",
+    stage=Stage.TEST,
+    edge=0.2,
+    rule=AcceptanceRule((TRUSTED,), reach=9),
+    walks=(Walk(0.2, 0),),
 )
 TWO_WALKS = replace(TESTING, walks=(Walk(0.2, 2), Walk(0.5, 0)))
 
@@ -94,7 +100,7 @@ def test_items_from_before_the_plan_or_the_round_go_to_the_top():
 
 def test_terms_give_the_thresholds_that_routing_uses():
     second = replace(BY_CONFIDENCE, tier=1, witness=0, per_backing=-2, usual_backing=1)
-    plan = settled(Rule((replace(TRUSTED, base=3), second), reach=1), top=2)
+    plan = settled(AcceptanceRule((replace(TRUSTED, base=3), second), reach=1), top=2)
     never, bars = terms(plan.rule)
     assert never.alone is None
     assert 0 < bars.seconded < bars.alone < 1
@@ -104,7 +110,9 @@ def test_terms_give_the_thresholds_that_routing_uses():
 
 
 def test_a_hopeless_item_skips_the_other_rungs():
-    plan = settled(Rule((replace(BY_CONFIDENCE, hopeless=0.5), replace(TRUSTED, tier=1)), reach=1), top=2)
+    plan = settled(
+        AcceptanceRule((replace(BY_CONFIDENCE, hopeless=0.5), replace(TRUSTED, tier=1)), reach=1), top=2
+    )
     assert [route(plan, 0.5, {0: said("a", confidence)}) for confidence in (0.1, 0.6)] == [2, 1]
 
 
@@ -148,7 +156,7 @@ def test_two_walks_take_one_risk_between_them():
     ]
     rungs = (replace(BY_CONFIDENCE, base=-1, worth=0.001), replace(TRUSTED, tier=1, base=-9))
     plan = replace(
-        TWO_WALKS, share=0.9, top=2, rule=Rule(rungs, reach=1e9), walks=(Walk(0.2, 1), Walk(0.5, 0))
+        TWO_WALKS, share=0.9, top=2, rule=AcceptanceRule(rungs, reach=1e9), walks=(Walk(0.2, 1), Walk(0.5, 0))
     )
     found = [simulate(rows, replace(plan, salt=str(seed))) for seed in range(100)]
     assert {run.plan.walked for run in found} == {2}
@@ -157,7 +165,7 @@ def test_two_walks_take_one_risk_between_them():
 
 def test_a_rule_that_saved_nothing_in_its_test_is_dropped():
     plan = advance(TESTING, a_test([{1: said("a", cost=0.9)}] * 200), left=800)
-    assert (plan.stage, plan.rule, plan.tests) == (Stage.SETTLED, Rule(), 1)
+    assert (plan.stage, plan.rule, plan.tests) == (Stage.SETTLED, AcceptanceRule(), 1)
 
 
 def test_rounds_with_no_items_end():

@@ -53,6 +53,12 @@ def test_too_many_pictures_are_a_refusal_of_the_item(standin):
     assert all(len(call.pictures) == 2 for call in standin.requests)
 
 
+@pytest.mark.parametrize("message", ["llama3.2-vision: the runner stopped", "http://vision.lan/v1 is down"])
+def test_an_outage_that_names_a_vision_model_or_server_is_no_refusal(standin, message):
+    standin.status, standin.message = 500, message
+    assert refusal(standin.spec("llama3.2-vision:11b")).failure is Failure.TRANSIENT
+
+
 @pytest.mark.parametrize(
     ("model", "backend", "options"),
     [

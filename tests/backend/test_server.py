@@ -23,7 +23,7 @@ def get(response):
         async with await asyncio.start_server(answer, "127.0.0.1", 0) as listener:
             server = Server(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}")
             try:
-                return await server.probe("/models")
+                return await server.send_for_check("/models")
             finally:
                 await server.close()
 
@@ -91,14 +91,14 @@ def private_server(tmp_path):
 def test_a_certificate_is_trusted_only_if_python_would_trust_it(private_server, monkeypatch):
     url, certificate = private_server
     with pytest.raises(GenerationError, match=r"cannot connect .*\(CERTIFICATE_VERIFY_FAILED\)") as caught:
-        asyncio.run(Server(url).probe("/models"))
+        asyncio.run(Server(url).send_for_check("/models"))
     assert not caught.value.charged
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    assert asyncio.run(Server(url).probe("/models")).status == 501
+    assert asyncio.run(Server(url).send_for_check("/models")).status == 501
 
 
 def test_a_path_may_lead_out_of_the_base_url(standin):
-    assert asyncio.run(Server(f"{standin.url}/v1").probe("/../api/tags")).json()["models"]
+    assert asyncio.run(Server(f"{standin.url}/v1").send_for_check("/../api/tags")).json()["models"]
 
 
 @pytest.fixture
@@ -109,7 +109,7 @@ def through(monkeypatch):
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             monkeypatch.delenv(name)
         monkeypatch.setenv(variable, proxy)
-        return asyncio.run(Server(f"{scheme}://models.invalid/v1").probe("/models"))
+        return asyncio.run(Server(f"{scheme}://models.invalid/v1").send_for_check("/models"))
 
     return ask
 

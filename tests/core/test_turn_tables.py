@@ -32,7 +32,9 @@ def edited(old, new):
         (REVIEW, "| TODO | review | on Tuesdays | REVIEW ", "on Tuesdays"),
         ("| stay  |", "| fall |", "neither 'climb' nor 'stay'"),
         ("| always                                  | stay  |\n", "", "routing table must end"),
-        ("generate, judge, record", "generate, record", "must end by judging"),
+        ("generate, judge, record", "generate, record", "end by judging"),
+        ("compose, judge, record ", "compose, judge ", "end by judging"),
+        ("compose, generate, judge, record", "record, generate, judge, record", "must compose"),
         ("| next   | compose                          |\n", "", "next has no row"),
     ],
 )

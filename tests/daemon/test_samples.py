@@ -12,7 +12,7 @@ from reins import Code, Fact, Quest
 from reins.core.generation import Failure, Reply
 from reins.core.records import Item, Split
 from reins.log.run import Run
-from reins.tables.training import Examples, chats, pairs
+from reins.tables.training import Demonstrations, chats, pairs
 
 MANY = "Item {0} has " + " ".join(f"w{{0}}-{letter}" for letter in "abcdefgh")
 
@@ -184,8 +184,10 @@ def test_code_is_exported_in_the_fence_that_its_prompt_asks_for(night):
     night.script = lambda asked: Reply(next(replies))
     night.scan(1).run("m", samples=2, concurrency=1)
     fenced = [f"```python\nx = {n}\n```" for n in range(3)]
-    assert [row["messages"][-1]["content"] for row in chats([story(night)], Examples())] == fenced[1:]
-    assert [row["rejected"][0]["content"] for row in pairs([story(night)], Examples())] == [fenced[0]] * 2
+    assert [row["messages"][-1]["content"] for row in chats([story(night)], Demonstrations())] == fenced[1:]
+    assert [row["rejected"][0]["content"] for row in pairs([story(night)], Demonstrations())] == [
+        fenced[0]
+    ] * 2
 
 
 def test_a_reply_that_failed_only_on_its_form_is_in_no_pair(night):
@@ -194,7 +196,7 @@ def test_a_reply_that_failed_only_on_its_form_is_in_no_pair(night):
     )
     night.script = lambda asked: Reply(next(replies))
     night.scan(1, MANY).run("m", samples=2, concurrency=1)
-    assert len(words(night)) == 2 and not list(pairs([story(night)], Examples()))
+    assert len(words(night)) == 2 and not list(pairs([story(night)], Demonstrations()))
 
 
 @pytest.mark.parametrize("own_decoder", [True, False])
@@ -209,8 +211,11 @@ def test_where_the_working_is_asked_for_it_is_what_differs_and_what_is_exported(
     night.script = lambda asked: Reply(next(replies))
     night.scan(1).run("m", samples=2, concurrency=1)
     assert night.summary.repeats == 1
-    assert [row["messages"][-1]["content"] for row in chats([story(night)], Examples())] == [first, second]
-    assert [row["rejected"][0]["content"] for row in pairs([story(night)], Examples())] == [wrong] * 2
+    assert [row["messages"][-1]["content"] for row in chats([story(night)], Demonstrations())] == [
+        first,
+        second,
+    ]
+    assert [row["rejected"][0]["content"] for row in pairs([story(night)], Demonstrations())] == [wrong] * 2
 
 
 def test_workings_that_end_in_different_results_go_to_a_person(night):

@@ -7,8 +7,8 @@ from typing import IO
 from reins.backend.batches.api import (
     MB,
     BatchApi,
-    Result,
-    Standing,
+    BatchResult,
+    BatchStatus,
     UndecidedError,
     after_last,
     id_in,
@@ -75,11 +75,11 @@ class AnthropicBatches(BatchApi):
             raise UndecidedError
         return None
 
-    async def poll(self, handle: str, requests: int) -> Standing:
+    async def poll(self, handle: str, requests: int) -> BatchStatus:
         batch = await self.server.json("GET", f"{BATCHES}/{segment(handle)}")
         if (state := batch.get("processing_status")) not in ("in_progress", "canceling", "ended"):
             raise unknown_state(state)
-        return Standing(state, state == "ended", batch["request_counts"]["succeeded"], files=(handle,))
+        return BatchStatus(state, state == "ended", batch["request_counts"]["succeeded"], files=(handle,))
 
     async def cancel(self, handle: str) -> None:
         await self.server.json("POST", f"{BATCHES}/{segment(handle)}/cancel")
@@ -87,16 +87,16 @@ class AnthropicBatches(BatchApi):
     async def download(self, file: str, into: IO[bytes]) -> None:
         await self.server.download(f"{BATCHES}/{segment(file)}/results", into)
 
-    def result_in(self, line: Body) -> Result:
+    def result_in(self, line: Body) -> BatchResult:
         id = line["custom_id"]
         match line["result"]:
             case {"type": "succeeded", "message": message}:
-                return Result(id, 200, message)
+                return BatchResult(id, 200, message)
             case {"type": "canceled" | "expired"}:
-                return Result(id)
+                return BatchResult(id)
             case {"error": {"error": dict(error)} | dict(error)}:
-                return Result(id, _STATUSES.get(error.get("type", ""), 500), {"error": error})
-        return Result(id, 500, line["result"])
+                return BatchResult(id, _STATUSES.get(error.get("type", ""), 500), {"error": error})
+        return BatchResult(id, 500, line["result"])
 
     def output_in(self, body: Body) -> Output:
         blocks, counts, reason = body["content"], body["usage"], body.get("stop_reason")

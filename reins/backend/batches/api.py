@@ -29,7 +29,7 @@ MOST_TEMPLATES = 64
 SURPRISES = (GenerationError, LookupError, TypeError, ValueError, AttributeError)  # in what a server sends
 
 
-class Standing(NamedTuple):
+class BatchStatus(NamedTuple):
     """How far a batch has got, by its provider's word."""
 
     state: str
@@ -42,7 +42,7 @@ class Standing(NamedTuple):
     withheld: int = 0  # requests that may be billed, though their replies are not given
 
 
-class Result(NamedTuple):
+class BatchResult(NamedTuple):
     """What came of one request: a reply with the status 200, or else an error. With no body, it never ran."""
 
     id: str
@@ -116,7 +116,7 @@ class BatchApi(ABC):
         """
 
     @abstractmethod
-    async def poll(self, handle: str, requests: int) -> Standing:
+    async def poll(self, handle: str, requests: int) -> BatchStatus:
         """Raises GenerationError for a state that it does not know, so that none is waited on for ever."""
 
     @abstractmethod
@@ -125,10 +125,10 @@ class BatchApi(ABC):
 
     @abstractmethod
     async def download(self, file: str, into: IO[bytes]) -> None:
-        """Appends one of a Standing's `files`, as lines."""
+        """Appends one of a BatchStatus's `files`, as lines."""
 
     @abstractmethod
-    def result_in(self, line: Body) -> Result:
+    def result_in(self, line: Body) -> BatchResult:
         """Reads one of those lines."""
 
     @abstractmethod
@@ -138,7 +138,7 @@ class BatchApi(ABC):
     async def delete_upload(self, name: str, mark: str) -> None:  # noqa: B027
         """Deletes what `prepare` uploaded, if it is there. `mark` is empty if that never returned."""
 
-    async def delete_results(self, standing: Standing) -> None:  # noqa: B027
+    async def delete_results(self, standing: BatchStatus) -> None:  # noqa: B027
         """For a provider that would keep them among the user's files."""
 
     # What is the same for all
@@ -168,7 +168,7 @@ class BatchApi(ABC):
             template = self._templates[key] = body.split(self._blank.encode())
         return request, orjson.dumps(last.text)[1:-1].join(template)
 
-    def results_in(self, file: IO[bytes]) -> Iterator[Result | None]:
+    def results_in(self, file: IO[bytes]) -> Iterator[BatchResult | None]:
         """None for a line that cannot be read, which must not cost the others."""
         for row in rows_of(file):
             try:
@@ -177,7 +177,7 @@ class BatchApi(ABC):
                 result = None
             yield result if result and isinstance(result.id, str) else None
 
-    def reply_in(self, result: Result, request: Request) -> Reply:
+    def reply_in(self, result: BatchResult, request: Request) -> Reply:
         """Raises GenerationError, as the same request would in a direct call."""
         backend = self.account.backend
         try:

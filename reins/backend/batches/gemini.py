@@ -6,7 +6,16 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from reins.backend.batches.api import MB, BatchApi, Result, Standing, by_token, id_in, segment, unknown_state
+from reins.backend.batches.api import (
+    MB,
+    BatchApi,
+    BatchResult,
+    BatchStatus,
+    by_token,
+    id_in,
+    segment,
+    unknown_state,
+)
 from reins.backend.batches.transfers import BRIEF, blocks_of, size_of
 from reins.backend.chat import Body
 from reins.backend.complaints import complaint_in
@@ -67,7 +76,7 @@ class GeminiBatches(BatchApi):
                     return _bare(job["name"])
         return None
 
-    async def poll(self, handle: str, requests: int) -> Standing:
+    async def poll(self, handle: str, requests: int) -> BatchStatus:
         job = await self.server.json("GET", f"/v1beta/batches/{segment(handle)}")
         about = job["metadata"]
         state = about.get("state", "unspecified").rpartition("_STATE_")[2].lower()
@@ -76,12 +85,12 @@ class GeminiBatches(BatchApi):
         ended = state in _ENDED or bool(job.get("done"))
         answered = int(about.get("batchStats", {}).get("successfulRequestCount", 0))
         if file := (about.get("output") or job.get("response") or {}).get("responsesFile"):
-            return Standing(state, ended, answered, files=(_bare(file),))
+            return BatchStatus(state, ended, answered, files=(_bare(file),))
         if state not in ("failed", "cancelled", "expired"):
-            return Standing(state, ended, answered)
+            return BatchStatus(state, ended, answered)
         error = job.get("error") or {"message": "no reason was given."}
         rejection = classify(complaint_in(dumps(error), _status(error))) if state == "failed" else None
-        return Standing(state, True, rejection=rejection, withheld=answered)
+        return BatchStatus(state, True, rejection=rejection, withheld=answered)
 
     async def cancel(self, handle: str) -> None:
         await self.server.json("POST", f"/v1beta/batches/{segment(handle)}:cancel")
@@ -89,13 +98,13 @@ class GeminiBatches(BatchApi):
     async def download(self, file: str, into: IO[bytes]) -> None:
         await self.server.download(f"/download/v1beta/files/{segment(file)}:download?alt=media", into)
 
-    def result_in(self, line: Body) -> Result:
+    def result_in(self, line: Body) -> BatchResult:
         if response := line.get("response"):
-            return Result(line["key"], 200, response)
+            return BatchResult(line["key"], 200, response)
         error = line.get("error") or line.get("status") or {}
         if error.get("code") == _CANCELLED:
-            return Result(line["key"])
-        return Result(line["key"], _status(error), {"error": error})
+            return BatchResult(line["key"])
+        return BatchResult(line["key"], _status(error), {"error": error})
 
     def output_in(self, body: Body) -> Output:
         counts, (candidate, *_) = body["usageMetadata"], body.get("candidates") or [{}]

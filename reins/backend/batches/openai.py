@@ -8,8 +8,8 @@ import wreq
 from reins.backend.batches.api import (
     MB,
     BatchApi,
-    Result,
-    Standing,
+    BatchResult,
+    BatchStatus,
     after_last,
     id_in,
     segment,
@@ -59,14 +59,14 @@ class OpenAIBatches(BatchApi):
                     return str(batch["id"])
         return None
 
-    async def poll(self, handle: str, requests: int) -> Standing:
+    async def poll(self, handle: str, requests: int) -> BatchStatus:
         batch = await self.server.json("GET", f"/batches/{segment(handle)}")
         if (state := batch.get("status")) not in (*_RUNNING, *_ENDED):
             raise unknown_state(state)
         answered = (batch.get("request_counts") or {}).get("completed") or 0
         files = tuple(filter(None, (batch.get("output_file_id"), batch.get("error_file_id"))))
         rejection = _rejection(batch) if state == "failed" else None
-        return Standing(state, state in _ENDED, answered, state == "validating", rejection, files)
+        return BatchStatus(state, state in _ENDED, answered, state == "validating", rejection, files)
 
     async def cancel(self, handle: str) -> None:
         await self.server.json("POST", f"/batches/{segment(handle)}/cancel")
@@ -74,17 +74,17 @@ class OpenAIBatches(BatchApi):
     async def download(self, file: str, into: IO[bytes]) -> None:
         await self.server.download(f"/files/{segment(file)}/content", into)
 
-    def result_in(self, line: Body) -> Result:
+    def result_in(self, line: Body) -> BatchResult:
         id = line["custom_id"]
         match line:
             case {"error": {"code": code}} | {"response": {"body": {"error": {"code": code}}}} if (
                 code in _NEVER_RAN
             ):
-                return Result(id)
+                return BatchResult(id)
             case {"response": {"body": dict(body)} as response}:
                 status = response.get("status_code") or 200
-                return Result(id, 500 if status == 200 and reports_error(body) else status, body)
-        return Result(id, 500, {"error": line.get("error")})
+                return BatchResult(id, 500 if status == 200 and reports_error(body) else status, body)
+        return BatchResult(id, 500, {"error": line.get("error")})
 
     def output_in(self, body: Body) -> Output:
         return read_completion(body)
@@ -97,7 +97,7 @@ class OpenAIBatches(BatchApi):
         for file in files:
             await self.server.delete(f"/files/{segment(file)}")
 
-    async def delete_results(self, standing: Standing) -> None:
+    async def delete_results(self, standing: BatchStatus) -> None:
         for file in standing.files:
             await self.server.delete(f"/files/{segment(file)}")
 

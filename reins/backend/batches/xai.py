@@ -4,7 +4,16 @@ import asyncio
 from collections.abc import Collection, Iterator
 from typing import IO
 
-from reins.backend.batches.api import MB, BatchApi, Result, Standing, by_token, id_in, rows_of, segment
+from reins.backend.batches.api import (
+    MB,
+    BatchApi,
+    BatchResult,
+    BatchStatus,
+    by_token,
+    id_in,
+    rows_of,
+    segment,
+)
 from reins.backend.chat import Body, read_completion
 from reins.backend.complaints import Complaint
 from reins.backend.failures import classify
@@ -46,7 +55,7 @@ class XAIBatches(BatchApi):
         batch = await self.server.json("GET", f"/batches/{segment(mark)}")
         return mark if batch["state"].get("num_requests") else None
 
-    async def poll(self, handle: str, requests: int) -> Standing:
+    async def poll(self, handle: str, requests: int) -> BatchStatus:
         batch = await self.server.json("GET", f"/batches/{segment(handle)}")
         arrived, pending, answered = (
             batch["state"].get(f"num_{n}", 0) for n in ("requests", "pending", "success")
@@ -54,11 +63,11 @@ class XAIBatches(BatchApi):
         if batch.get("cancel_time"):
             why = batch.get("cancel_by_xai_message")
             rejection = classify(Complaint(why)) if why else None
-            return Standing("cancelled", True, answered, False, rejection, (handle,), pending > 0, pending)
+            return BatchStatus("cancelled", True, answered, False, rejection, (handle,), pending > 0, pending)
         if pending:
-            return Standing("running", False, answered)
+            return BatchStatus("running", False, answered)
         # Nothing is pending either while it has yet to count what was added.
-        return Standing("ended", True, answered, files=(handle,), unsure=arrived < requests)
+        return BatchStatus("ended", True, answered, files=(handle,), unsure=arrived < requests)
 
     async def cancel(self, handle: str) -> None:
         await self.server.json("POST", f"/batches/{segment(handle)}:cancel", {})
@@ -68,15 +77,15 @@ class XAIBatches(BatchApi):
         async for page in self.pages(path, {"limit": 1000}, next_in):
             into.writelines(dumps(result) + b"\n" for result in page.get("results", ()))
 
-    def result_in(self, line: Body) -> Result:
+    def result_in(self, line: Body) -> BatchResult:
         id = line["batch_request_id"]
         match line.get("batch_result") or line:
             case {"response": {"chat_get_completion": completion}}:
-                return Result(id, 200, completion)
+                return BatchResult(id, 200, completion)
             case {"error": {"message": str(said)} | str(said)} | {"error_message": str(said)}:
                 is_unrun = Complaint(said).says(_NEVER_RAN)
-                return Result(id) if is_unrun else Result(id, 500, {"error": said})
-        return Result(id)
+                return BatchResult(id) if is_unrun else BatchResult(id, 500, {"error": said})
+        return BatchResult(id)
 
     def output_in(self, body: Body) -> Output:
         return read_completion(body)

@@ -23,7 +23,7 @@ TREES_REMEMBERED = 48
 NOT_FOUND = 127  # the shell's exit status for a program that is not there
 
 
-class Run(NamedTuple):
+class CommandRun(NamedTuple):
     """How a command ended. `findings` and `troubles` are read only from the output of `find`."""
 
     exit: int
@@ -43,7 +43,7 @@ class Run(NamedTuple):
             return False
         return bool(self.findings) or self.exit == 0 or (self.exit == 1 and not self.output.strip())
 
-    def hides_findings(self, usual: "Run", vanished: bool) -> bool:
+    def hides_findings(self, usual: "CommandRun", vanished: bool) -> bool:
         """Whether it died halfway, or a finding became something worse. Some may have `vanished` for that."""
         is_odd = self.exit > usual.exit or (vanished and self.exit not in (0, usual.exit))
         return self.troubles > usual.troubles or (bool(self.findings) and is_odd)
@@ -58,7 +58,9 @@ class Bench:
         self._hidden = hidden
         self._toolchain: Toolchain | None = None
         self._slots: dict[str, Slots] = defaultdict(lambda: Slots(settings["at_once"]))
-        self._shared: dict[tuple[str, str], asyncio.Task[Run]] = {}  # by the setting's name and the tree's id
+        self._shared: dict[
+            tuple[str, str], asyncio.Task[CommandRun]
+        ] = {}  # by the setting's name and the tree's id
         self._green: set[str] = set()  # the ids of the trees on which `verify` has passed
 
     async def columns(self, item: Mapping[str, Any], tree: Tree) -> dict[str, Any]:
@@ -137,10 +139,10 @@ class Bench:
             "broken": None if run.is_a_report and not hides else run.breach or run.output[-OUTPUT_KEPT:],
         }
 
-    async def _once(self, name: str, tree: Tree) -> Run:
+    async def _once(self, name: str, tree: Tree) -> CommandRun:
         """Runs `find` or `verify`, or joins a run on the same tree. One that failed is not remembered."""
 
-        async def work() -> Run:
+        async def work() -> CommandRun:
             sound = False
             try:
                 run = await self._run(self._settings[name], tree)
@@ -159,15 +161,15 @@ class Bench:
             del self._shared[old]
         return await asyncio.shield(task)
 
-    async def _run(self, command: str, tree: Tree) -> Run:
+    async def _run(self, command: str, tree: Tree) -> CommandRun:
         if not can_be_argv([command.encode(errors="surrogatepass")]):
-            return Run(NOT_FOUND, "", "the command is too long or holds a NUL character")
+            return CommandRun(NOT_FOUND, "", "the command is too long or holds a NUL character")
         settings, slots = self._settings, self._slots[command]
         job = self._tools(tree).job
         async with slots.slot():
             ended = await launch(lambda: job(command, tree, settings["seconds"], settings["memory_mb"]))
             slots.busy = ended.busy
-        return Run(ended.exit, without_colour(ended.stdout.decode(errors="replace")), ended.breach)
+        return CommandRun(ended.exit, without_colour(ended.stdout.decode(errors="replace")), ended.breach)
 
     def _tools(self, tree: Tree) -> Toolchain:
         if not self._toolchain:
@@ -177,7 +179,7 @@ class Bench:
     def _files(self, tree: Tree) -> Files:
         return Files(str(self._root), tree.leaves)
 
-    def _refusal(self, name: str, problem: str, run: Run, tree: Tree) -> ReinsError:
+    def _refusal(self, name: str, problem: str, run: CommandRun, tree: Tree) -> ReinsError:
         said = indent("\n".join(run.output.strip().split("\n")[-15:]), "    ")
         advice = (
             "The sandbox has the committed files, the project's virtual environment and node_modules, and "
