@@ -19,7 +19,7 @@ from reins.core.config import Tier
 from reins.core.generation import FREE, Failure, GenerationError, Price, Reply, Request
 
 from . import local_worker
-from .local_worker import Order, Generated
+from .local_worker import Generated, Order
 
 if TYPE_CHECKING:
     from asyncio import Future, Task

@@ -93,7 +93,10 @@ def recorded(path: Path, ladder: str) -> list[Row]:
         return [
             [
                 Finish(
-                    row[model], math.exp(float(row[f"{model} logprob"])), int(row["tokens"]) * read + wrote
+                    row[model],
+                    math.exp(float(row[f"{model} logprob"])),
+                    int(row["tokens"]) * read + wrote,
+                    int(row["tokens"]) + 1,
                 )
                 for model, (read, wrote) in prices.items()
             ]
@@ -122,7 +125,9 @@ def made_up(tiers: Sequence[Tier], answers: int = 4, rows: int = 4000) -> list[R
         chance = (1 + math.tanh(tier.skill - difficulty + rng.gauss(0, 0.7))) / 2
         answer = 0 if rng.random() < chance else rng.randrange(1, answers)
         confidence = tier.report(chance ** rng.lognormvariate(0, 0.7))
-        return Finish(None if rng.random() < tier.fails else str(answer), confidence, tier.cost * length)
+        return Finish(
+            None if rng.random() < tier.fails else str(answer), confidence, tier.cost * length, length
+        )
 
     items = [(rng.gauss(0, 1.5), rng.lognormvariate(0, 0.3)) for _ in range(rows)]
     return [[outcome(tier, *item) for tier in tiers] for item in items]

@@ -175,8 +175,9 @@ def test_a_retry_of_what_a_sample_found_does_not_flatter_the_rate(first):
         wrong, *right = drawn = sample(job, 10)
         for key in drawn:
             decide(job, key, "accept" if key in right else "reject", drawn=True)
+    mended = answered(wrong, State.PASS, BILL | {"total": 2.0})
     with (
-        Run(retried(first, Choice(flagged=True), answered(wrong, State.PASS))) as run,
+        Run(retried(first, Choice(flagged=True), mended)) as run,
         lineage_of(run) as job,
     ):
         status = job_status(job)

@@ -144,3 +144,19 @@ def test_auditing_a_sound_run_of_format_1_changes_nothing(tmp_path):
     before = (old / "log.jsonl").read_bytes()
     assert not audit(old, trust=True).flaws
     assert (old / "log.jsonl").read_bytes() == before
+
+
+def test_a_rejected_answer_stays_rejected_when_a_retry_gives_it_again(reins, standin):
+    standin.reply = json.dumps({"topic": "billing"})
+    reins.write("in.csv", "id,text\n1,One\n2,Two\n")
+    reins("run", "--quest", reins.write("quest.md", QUEST), "--input", "in.csv", "--backend", standin.spec())
+    reins("review", "--reject", "1")
+    reins("retry", "--flagged")
+    rows = [json.loads(line) for line in reins("export").stdout.splitlines()]
+    assert [(row["answer"], row["decision"]) for row in rows] == [
+        (None, "reject"),
+        ({"topic": "billing"}, None),
+    ]
+    standin.reply = json.dumps({"topic": "refund"})
+    reins("retry", "--flagged")
+    assert json.loads(reins("export").stdout.splitlines()[0])["answer"] == {"topic": "refund"}

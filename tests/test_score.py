@@ -267,3 +267,39 @@ def test_a_label_in_feedback(tmp_path, expected, mask, leaks):
 
 def test_a_column_alone_is_for_the_whole_answer():
     assert Gold.parse(" label ") == Gold("answer", "label")
+
+
+VERSIONS = """# versions
+## Prompt
+{{ text }}
+## Answer
+| field | type |
+|---|---|
+| version | string |
+## Rules
+| id | level | check |
+|---|---|---|
+| unknown | fail | `one-of version: 3.1, 3.10` |
+"""
+
+
+def versions(reins, *arguments, exit=0):
+    rows = "".join(f"Item {'abcdefghij'[n]},{('3.1', '3.10')[n % 2]}\n" for n in range(10))
+    reins.write("in.csv", f"text,label\n{rows}")
+    reins("run", "--quest", reins.write("quest.md", VERSIONS), "--input", "in.csv", *arguments, exit=exit)
+
+
+def test_choices_that_look_like_one_number_are_told_apart(reins, standin):
+    standin.reply = '{"version": "3.1"}'
+    versions(reins, "--backend", standin.spec())
+    assert reins.json("score", "--gold", "version=label")["right"] == 5
+
+
+def test_a_label_that_an_edit_put_in_the_prompt_of_a_retry_is_a_leak(reins, standin):
+    standin.reply = '{"version": "none"}'
+    ladder = ("--backend", standin.spec("weak"), "--backend", standin.spec("top", max_calls=1))
+    versions(reins, *ladder, "--agree", "off", exit=4)
+    reins.write("quest.md", VERSIONS.replace("{{ text }}", "{{ text }} Hint: {{ label }}"))
+    standin.reply = '{"version": "3.1"}'
+    reins("resume", "--backend", standin.spec("top", max_calls="none"))
+    assert "NOT SOUND" in reins("score", "--gold", "version=label", exit=1).stdout

@@ -47,12 +47,12 @@ class Lineage:
 
     def story(self, key: str) -> Story:
         run = self.holder(key)
-        return _story(run, run.progress(key))
+        return self._story(run, run.progress(key))
 
     def history(self, key: str) -> list[tuple[Run, Story]]:
         """The item's story in each run that has it, oldest first."""
         self.holder(key)
-        return [(run, _story(run, found)) for run in reversed(self.runs) if (found := run.find(key))]
+        return [(run, self._story(run, found)) for run in reversed(self.runs) if (found := run.find(key))]
 
     def stories(self, states: Iterable[State] = State) -> Iterator[Story]:
         return (story for _, story in self.latest(states))
@@ -61,7 +61,7 @@ class Lineage:
         """Each key's latest story and the run that holds it, in the order of the input."""
         for run in self.runs:
             run.verify_index()
-        return ((run, _story(run, progress)) for run, progress in self.progresses(states))
+        return ((run, self._story(run, progress)) for run, progress in self.progresses(states))
 
     def progresses(self, states: Iterable[State] = State) -> Iterator[tuple[Run, Progress]]:
         """As `latest`, from the indexes alone."""
@@ -84,12 +84,14 @@ class Lineage:
 
     def decisions(self, state: State) -> dict[str, str]:
         """What a person decided, by key, of the latest results that are in REVIEW, or else PASSes."""
-        return {
-            key: decision
-            for run in self.runs
-            for key, decision in _decisions(run, state).items()
-            if not self.is_retried(run, key)
-        }
+        standing = {}
+        for run in reversed(self.runs):
+            for key, decision in _decisions(run, state).items():
+                if not self.is_retried(run, key):
+                    standing[key] = decision
+                elif (decided := self.story(key).decision) and decided.state is state:
+                    standing[key] = decided.decision
+        return standing
 
     def overruled(self) -> Iterator[Story]:
         """Each item or sample whose answer a person rejected or corrected, even if a retry lies over it."""
@@ -115,6 +117,18 @@ class Lineage:
             if found := run.summary.checks.sample and Lineage(self.runs[at:]).checks().wrong_passes():
                 return replace(found, before_retry=at > 0)
         return None
+
+    def _story(self, run: Run, progress: Progress) -> Story:
+        """A PASS that a person overruled is still overruled when a retry passes with the same answer."""
+        story = _with_edit(run, progress)
+        if run is self.runs[-1] or story.decision or story.result.state is not State.PASS:
+            return story
+        for older in self.runs[self.runs.index(run) + 1 :]:
+            if _decisions(older, State.PASS).get(progress.key, "accept") != "accept":
+                earlier = older.story(older.progress(progress.key))
+                if earlier.result.answer == story.result.answer:
+                    return replace(story, decision=earlier.decision)
+        return story
 
 
 @contextmanager
@@ -167,7 +181,7 @@ def _decisions(run: Run, state: State) -> dict[str, str]:
     return run.summary.decisions if state is State.REVIEW else run.summary.checks.decisions
 
 
-def _story(run: Run, progress: Progress) -> Story:
+def _with_edit(run: Run, progress: Progress) -> Story:
     """With the edit of the quest that was in force when its result was recorded."""
     story, edits = run.story(progress), run.summary.edits
     if not (last := story.last):

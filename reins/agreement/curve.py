@@ -78,7 +78,7 @@ def curve_of(sample: Sequence[Known], rungs: Sequence[Rung], top: int) -> Curve 
         for rung in rungs:
             doubt = rung.doubt(known)
             spent += known[rung.tier].cost
-            if (price := rung.price(doubt, known[rung.tier].cost)) < cheapest:
+            if (price := rung.price(doubt, known[rung.tier].size)) < cheapest:
                 exits.append((cheapest := price, doubt, spent))
             if rung.is_last(doubt):
                 break

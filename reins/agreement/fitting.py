@@ -23,13 +23,12 @@ SIZE_COUNTS = 0.6
 def fit(sample: Sequence[Known], tier: int, witness: int | None, top: int) -> Rung:
     """The rung for a tier, by logistic regression on its confidence and on the backing of `witness`."""
     clean = [known for known in sample if known[tier].answer is not None]
-    sure = [None if (said := known[tier].confidence) is None else sureness(said) for known in clean]
-    given = [value for value in sure if value is not None]
+    sure = [sureness(known[tier].confidence) for known in clean]
     backed = [backing(known, tier, witness) for known in clean]
-    mean_sureness, mean_backing = mean(given), mean(backed)
+    mean_sureness, mean_backing = mean(sure), mean(backed)
     columns = [
         [1.0] * len(clean),
-        [0.0 if value is None else value - mean_sureness for value in sure],
+        [value - mean_sureness for value in sure],
         [value - mean_backing for value in backed],
     ]
     base, per_sureness, per_backing = _regress(columns, [not matches(known, tier, top) for known in clean])
@@ -37,12 +36,11 @@ def fit(sample: Sequence[Known], tier: int, witness: int | None, top: int) -> Ru
         tier,
         witness,
         base=base - per_sureness * mean_sureness - per_backing * mean_backing,
-        per_sureness=per_sureness if given else 0.0,
+        per_sureness=per_sureness if any(sure) else 0.0,
         per_backing=per_backing,
-        usual_sureness=mean_sureness,
         usual_backing=mean([value for value in backed if value]),
-        usual_cost=mean([known[tier].cost for known in clean]) or 1.0,
-        stretch=SIZE_COUNTS * _stretch([(known[tier].cost, known[top].cost) for known in clean]),
+        usual_size=mean([known[tier].size for known in clean]) or 1.0,
+        stretch=SIZE_COUNTS * _stretch([(known[tier].size, known[top].cost) for known in clean]),
     )
 
 
@@ -66,9 +64,9 @@ def _regress(columns: list[list[float]], differs: list[bool]) -> list[float]:
     return weights
 
 
-def _stretch(costs: list[tuple[float, float]]) -> float:
-    """The slope of the top's cost against a lower tier's, on log scales, kept between 0 and 1."""
-    logs = [(log(lower), log(top)) for lower, top in costs if lower > 0 and top > 0]
+def _stretch(pairs: list[tuple[float, float]]) -> float:
+    """The slope of the top's cost against the size on a lower tier, on log scales, kept between 0 and 1."""
+    logs = [(log(lower), log(top)) for lower, top in pairs if lower > 0 and top > 0]
     centre = mean([lower for lower, _ in logs])
     variance = sum((lower - centre) ** 2 for lower, _ in logs)
     covariance = sum((lower - centre) * top for lower, top in logs)

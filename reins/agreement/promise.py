@@ -3,7 +3,7 @@
 Why the promise holds. An *error* is a PASS that is not what the top tier would have answered.
 
 1. The rungs and the test's walks are chosen from the looks alone. Given those, each remaining item has a
-   fixed reach above which it first goes wrong (`Rule.first_error`), whether or not it is sampled. Put the
+   fixed reach above which it first goes wrong (`first_error`), whether or not it is sampled. Put the
    items that ever go wrong in a row by that. A rule errs only on those that stand before its reach.
 2. Draws are hashes under a fresh salt, so each item of the row is in the test's sample by the toss of a coin.
    A sampled item gets the top's answer wherever the rule is not yet trusted, so it is no error.

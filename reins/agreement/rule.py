@@ -17,6 +17,8 @@ class Finish(Struct, frozen=True):
     confidence: float | None
     cost: float
     """The cost of all the tier's calls on the item, in one unit for the whole ladder."""
+    size: float = 0.0
+    """The tokens of those calls. A rule goes by this, since a price or a cache may change after its test."""
 
 
 Known = Mapping[int, Finish]
@@ -33,15 +35,13 @@ class Rung(Struct, frozen=True):
     """The log-odds that an answer differs, before its sureness and its backing are counted."""
     per_sureness: float
     per_backing: float
-    usual_sureness: float
-    """Stands in for a missing confidence."""
     usual_backing: float
     """The mean backing of the answers that had any."""
-    usual_cost: float
+    usual_size: float
     stretch: float
-    """The top's cost on an item grows as this power of this tier's cost on it."""
+    """The top's cost on an item grows as this power of its size on this tier."""
     worth: float = 1.0
-    """The doubt at which an answer of the usual cost has a price of 1."""
+    """The doubt at which an answer of the usual size has a price of 1."""
     hopeless: float | None = None
     """Above this doubt, the item is too hard for the rungs that follow, and skips them."""
 
@@ -50,14 +50,14 @@ class Rung(Struct, frozen=True):
         finish = known[self.tier]
         if finish.answer is None:
             return 1.0
-        sure = self.usual_sureness if finish.confidence is None else sureness(finish.confidence)
+        sure = sureness(finish.confidence)
         backed = backing(known, self.tier, self.witness)
         return logistic(self.base + self.per_sureness * sure + self.per_backing * backed)
 
-    def price(self, doubt: float, cost: float) -> float:
+    def price(self, doubt: float, size: float) -> float:
         """The doubt in an answer for each unit that accepting it would save."""
-        size: float = (cost / self.usual_cost) ** self.stretch if cost > 0 else 1.0
-        return doubt / (self.worth * size) if doubt <= MOST_DOUBT else inf
+        dearer: float = (size / self.usual_size) ** self.stretch if size > 0 else 1.0
+        return doubt / (self.worth * dearer) if doubt <= MOST_DOUBT else inf
 
     def is_last(self, doubt: float) -> bool:
         return self.hopeless is not None and doubt > self.hopeless
@@ -87,7 +87,7 @@ class AcceptanceRule(Struct, frozen=True):
                 yield rung.tier, lot
                 return
             doubt = rung.doubt(known)
-            price = rung.price(doubt, known[rung.tier].cost)
+            price = rung.price(doubt, known[rung.tier].size)
             yield rung.tier, lot if price <= 1 else price * (1 + lot / 1000)  # the lot splits equal prices
             if price <= 1 or rung.is_last(doubt):
                 return
@@ -160,9 +160,12 @@ def matches(known: Known, tier: int, other: int) -> bool:
     return tier in known and other in known and known[tier].answer == known[other].answer is not None
 
 
-def sureness(confidence: float) -> float:
-    """A confidence on a scale from 0 to about 3, which spreads out the many that are close to 1."""
-    return log1p(-log1p(-min(confidence, SUREST)))
+def sureness(confidence: float | None) -> float:
+    """A confidence on a scale from 0 to about 3, which spreads out the many that are close to 1.
+
+    None counts as the least, so that a tier which stops giving any has no more accepted than was tested.
+    """
+    return log1p(-log1p(-min(confidence or 0.0, SUREST)))
 
 
 def backing(known: Known, tier: int, witness: int | None) -> float:

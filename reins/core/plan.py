@@ -58,6 +58,8 @@ class Plan(Struct, frozen=True, omit_defaults=True):
     since: int = 0  # the position in the Log where `agreement` began
     priced: bool = False  # the top tier costs money, so tiers are weighed in dollars
     uncompared: bool = False  # agreement was wanted, but the answers hold nothing to compare
+    only: tuple[str, ...] = ()  # the fields that are compared, if the answer has others too
+    skips_prose: bool = False  # one of those may hold free text, which is not compared
 
     def retry(self, tier: str | None, cause: str | None, key: str) -> Retry:
         retry = self.retries.get(tier or "", {}).get(cause or "", Retry.FEEDBACK)

@@ -24,6 +24,7 @@ class Trace(Struct, frozen=True, array_like=True, gc=False):
     comparable: str | None = None
     confidence: float | None = None
     cost: float = 0.0
+    tokens: int = 0
 
     @property
     def is_answer(self) -> bool:
@@ -33,8 +34,9 @@ class Trace(Struct, frozen=True, array_like=True, gc=False):
 
 def trace_of(attempt: Attempt, offset: int = 0) -> Trace:
     verdict = (attempt.spent, attempt.cause, attempt.escalate, attempt.comparable)
-    confidence, cost = (attempt.reply.confidence, attempt.reply.cost) if attempt.reply else (None, None)
-    return Trace(attempt.backend, attempt.outcome, offset, *verdict, confidence, cost or 0.0)
+    reply = attempt.reply
+    used = (reply.confidence, reply.cost or 0.0, reply.tokens_in + reply.tokens_out) if reply else ()
+    return Trace(attempt.backend, attempt.outcome, offset, *verdict, *used)
 
 
 def leaves_trace(attempt: Attempt) -> bool:

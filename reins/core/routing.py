@@ -100,7 +100,7 @@ def known_from(traces: Sequence[Trace], plan: Plan) -> agreement.Known:
         if own := [trace for trace in traces if trace.backend == name]:
             answer = own[-1].comparable if own[-1].outcome is Outcome.PASS else None
             cost = sum(t.cost for t in own) if plan.priced else FREE_TIER ** (len(plan.ladder) - 1 - position)
-            known[position] = agreement.Finish(answer, own[-1].confidence, cost)
+            known[position] = agreement.Finish(answer, own[-1].confidence, cost, sum(t.tokens for t in own))
     return known
 
 

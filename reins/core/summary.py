@@ -192,7 +192,8 @@ class Summary(Struct):
                 if record.config.answering != self.config.answering:
                     before = [tier.answering for tier in self.config.ladder]
                     self._unlearn(keep=[t.name for t in record.config.ladder if t.answering in before])
-                if record.config.names[-1:] != self.config.names[-1:]:  # the promise was about the old top
+                old, new = ([t.answering for t in c.ladder[-1:]] for c in (self.config, record.config))
+                if new != old:  # the promise was about the old top
                     self.promised, self.accepted, self.last_agreement = 0, 0, None
                 self.config = record.config
             case records.Planned():

@@ -23,7 +23,7 @@ from reins.log.results import Extent
 
 T = TypeVar("T")
 
-VERSION = 14  # raise it when Progress, Mark, Summary or Result changes shape
+VERSION = 15  # raise it when Progress, Mark, Summary or Result changes shape
 _SCHEMA = [
     "CREATE TABLE items (offset INTEGER PRIMARY KEY, key BLOB UNIQUE, open INTEGER, data BLOB)",
     "CREATE INDEX open_items ON items (offset) WHERE open",

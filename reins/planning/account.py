@@ -97,12 +97,16 @@ def _promise(summary: Summary, promise: Promise) -> list[str]:
     top, every = summary.config.names[-1], promise.passes == summary.states[State.PASS]
     which = "the PASSes" if every else f"the {promise.passes:,} PASSes made under --agree with this top tier"
     is_early = summary.remaining and promise.share < summary.config.agree
+    plan = summary.plan
+    scope = f" in {', '.join(plan.only)}" * bool(plan.only) + ", free text aside" * plan.skips_prose
     lines = [
         f"Promise: with 95% confidence, at least {promise.share * 100:g}% of {which} are what {top} "
-        f"would have answered{'. That is so far; it rises as the run goes on' if is_early else ''}."
+        f"would have answered{scope}{'. That is so far; it rises as the run goes on' if is_early else ''}."
     ]
-    if promise.accepted:
-        spared = f"{count(promise.accepted, 'item')} of {promise.passes:,} passed without {top}"
+    spared = f"{count(promise.accepted, 'item')} of {promise.passes:,} passed without {top}"
+    if promise.saved < 0 and not summary.remaining:
+        lines.append(f"Lost: about {dollars(-promise.saved)}, against {top} alone; {spared}.")
+    elif promise.accepted:
         share = promise.saved / (promise.saved + summary.cost) if promise.saved > 0 else 0
         money = f"about {dollars(promise.saved)}, or {share:.0%} of its bill; " if share else ""
         lines.append(f"Saved: {money}{spared}.")

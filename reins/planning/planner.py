@@ -1,8 +1,8 @@
 """The next plan, from the Log as it stands.
 
 Retries and examples are learnt first. Once the rule for agreement is under test they stay as they are,
-since the test speaks only for items that are asked as its own were. The top tier's retries are the
-exception: it may still change from one kind to another, as it would alone.
+since the test speaks only for items that are asked as its own were. There are two exceptions: the top tier
+may still change from one kind of retry to another, as it would alone, and items may go up to it sooner.
 """
 
 from collections.abc import Iterator, Sequence
@@ -39,10 +39,11 @@ def revised(run: Run, quest: Quest, priced: bool) -> Plan:
         wanted = summary.config.agrees
         plan = Plan(plan.retries, _lasting_examples(run, quest), priced=priced and wanted)
         if wanted and quest.compared is not None:
+            plan = replace(plan, only=quest.comparison.only, skips_prose=quest.comparison.skips_prose)
             return rounds.begun(run, _with_retries(summary, plan, exploring=True))
         plan = replace(plan, uncompared=wanted and not quest.proven)
     if _is_fixed(plan):
-        return _with_top_retries(summary, plan)
+        return _with_early_climbs(summary, _with_top_retries(summary, plan))
     plan = _with_retries(summary, plan, exploring=True)
     return plan if is_sampling(plan) else _with_examples(run, quest, plan)
 
@@ -98,6 +99,21 @@ def _with_top_retries(summary: Summary, plan: Plan) -> Plan:
     own = {cause: before.get(cause) if retry is Retry.MOVE_ON else retry for cause, retry in learnt.items()}
     retries = plan.retries | {name: {cause: retry for cause, retry in own.items() if retry}}
     return replace(plan, retries={tier: own for tier, own in retries.items() if own})
+
+
+def _with_early_climbs(summary: Summary, plan: Plan) -> Plan:
+    """Once its test is over, a rule's last tier stops getting feedback that does not pay.
+
+    That keeps the promise, since it only sends more items to the top.
+    """
+    assert plan.agreement
+    if is_sampling(plan):
+        return plan
+    tier, top = plan.ladder[plan.agreement.rule.rungs[-1].tier], _lessons(summary, plan.ladder[-1])
+    learnt = retries_of(_lessons(summary, tier), top, is_top=False, exploring=False)
+    climbs = {cause: retry for cause, retry in learnt.items() if retry is Retry.MOVE_ON}
+    own = climbs | plan.retries.get(tier, {})
+    return replace(plan, retries=plan.retries | {tier: own}) if own else plan
 
 
 def _with_examples(run: Run, quest: Quest, plan: Plan) -> Plan:

@@ -122,6 +122,18 @@ class Comparison:
         is_reasoned |= self._quest.asks_for_working
         return is_reasoned or all(self._is_exact(name) or self._is_flag(name) for name in names)
 
+    @property
+    def only(self) -> tuple[str, ...]:
+        """The fields that are compared, if the answer has others too."""
+        return self.fields if self.fields and {*self._keys("")} - {*self.fields} else ()
+
+    @property
+    def skips_prose(self) -> bool:
+        """Whether a field that is compared may hold a text that is taken for free text."""
+        names = (name for name in self._parts if not self.fields or name.partition(".")[0] in self.fields)
+        texts = (name for name in names if any("string" in types_of(part) for part in self._parts[name]))
+        return not all(map(self._is_exact, texts if self._quest.schema else [""]))
+
     def _is_flag(self, name: str) -> bool:
         return any("boolean" in types_of(part) for part in self._parts.get(name, []))
 
@@ -194,6 +206,8 @@ class Comparison:
                 return None if value and not parts else _list(value, parts, self._is_ordered(name, item))
             case str() if not self._is_exact(name):
                 return self._text(value, item)
+            case str() if any("enum" in part for part in self._parts.get(name, [])):
+                return normalise(value).casefold()  # the choices 3.1 and 3.10 are not one number
         return _scalar(value)
 
     def _or_prose(self, text: str | None, name: str) -> str:
@@ -205,7 +219,8 @@ class Comparison:
             return _scalar(conclusion[1].strip("{}$* ."))
         spelt = _scalar(text)
         sources = (normalise(each).casefold() for _, each in leaves(dict(item)) if isinstance(each, str))
-        return spelt if _is_label(text) or any(spelt in source for source in sources) else None
+        is_value = _is_label(text) or _is_name(text) or any(spelt in source for source in sources)
+        return spelt if is_value else None
 
     def _is_ordered(self, name: str, item: Item) -> bool | None:
         """Whether the order of a list counts. None if neither the schema nor the prompt says."""
@@ -225,6 +240,13 @@ def _is_label(text: str, words: int = LABEL_WORDS) -> bool:
     count = len(_WORD.findall(text))
     is_sentence = count > LABEL_WORDS // 2 and text.rstrip().endswith((".", "!", "?", "。"))
     return count <= words and not is_sentence
+
+
+def _is_name(text: str) -> bool:
+    """As an address or a title is: short, and most of its words begin with a capital or a digit."""
+    words = text.split()
+    named = sum(word[0].isupper() or word[0].isdigit() for word in words)
+    return 3 * named > 2 * len(words) > 2 and len(text) <= 2 * LABEL_LENGTH
 
 
 def _is_long(text: str) -> bool:

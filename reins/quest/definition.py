@@ -337,21 +337,21 @@ class Quest:
     @property
     def compared(self) -> tuple[str, ...] | None:
         """The top-level fields on which tiers must agree: () for the whole answer, and None for nothing."""
-        return self._comparison.fields
+        return self.comparison.fields
 
     @property
     def has_one_right_value(self) -> bool:
         """Whether an item's samples must agree in what is `compared`."""
-        return self._comparison.has_one_right_value
+        return self.comparison.has_one_right_value
 
     @property
     def free_text(self) -> Collection[str]:
         """The fields that are known to hold prose, by their dotted names."""
-        return self._comparison.free
+        return self.comparison.free
 
     def comparable(self, item: Mapping[str, Any], answer: Any) -> str:
         """A short text that is the same for two recorded answers exactly when they agree."""
-        return self._comparison.comparable(item, answer)
+        return self.comparison.comparable(item, answer)
 
     def offer(self, choices: Choices) -> None:
         """Tells the model a field's options. It is still a rule that refuses any other value."""
@@ -387,7 +387,7 @@ class Quest:
         return graph
 
     @cached_property
-    def _comparison(self) -> "Comparison":
+    def comparison(self) -> "Comparison":
         from reins.quest.comparing import Comparison  # only a ladder needs it
 
         return Comparison(self)
@@ -395,7 +395,7 @@ class Quest:
     def _forget(self) -> None:
         """Drops what was worked out from the quest as it stood."""
         self.system_texts.clear()
-        for name in ("graph", "_comparison", "wants_whole_reply"):
+        for name in ("graph", "comparison", "wants_whole_reply"):
             self.__dict__.pop(name, None)
 
     def _comparable_fields(self, names: tuple[str, ...], proven: bool) -> tuple[str, ...]:

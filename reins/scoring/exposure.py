@@ -15,6 +15,7 @@ from typing import Any
 from reins.core.records import MANUAL
 from reins.core.result import Story
 from reins.gate.data import leaves, text_of
+from reins.turn.compose import correction
 from reins.words import count
 
 FEWEST_ALIKE = 5  # items, before a column that always equals the label is taken for a copy of it
@@ -31,7 +32,7 @@ def _words(value: Any) -> str:
 
 
 class _Asked:
-    """One labelled item's first prompt, and the texts in its other columns."""
+    """One labelled item's prompt, and the texts in its other columns."""
 
     def __init__(self, story: Story, prompt: str, column: str | None, label: Any) -> None:
         self.label = _words(label)
@@ -97,9 +98,9 @@ class Exposure:
 
     def see(self, story: Story, column: str | None, label: Any) -> None:
         """`column` is the item's own name for the gold column, if it has that column."""
-        if not (first := next((attempt for attempt in story.attempts if attempt.request), None)):
+        if not (task := _task_in(story)):
             return
-        asked = _Asked(story, story.sent(first)[-1].text, column, label)
+        asked = _Asked(story, task, column, label)
         if self._last and self._last.label != asked.label:
             self._foil = self._last
         self._last, self._items = asked, self._items + 1
@@ -135,6 +136,19 @@ class Exposure:
         self._prompts.add(asked.unexplained(asked.label, self._shown) > usual)
         if self._copies:
             self._through_copies.add(asked.unexplained(asked.label, self._shown, self._copies) > usual)
+
+
+def _task_in(story: Story) -> str | None:
+    """As it was last sent, since the quest may have been edited on the way, but without any feedback."""
+    for attempt in reversed(story.attempts):
+        if not attempt.request:
+            continue
+        text = story.sent(attempt)[-1].text
+        if not attempt.repairs:
+            return text
+        if feedback := next(filter(text.endswith, map(correction, story.attempts)), None):
+            return text.removesuffix(feedback)
+    return None
 
 
 def _expected_in_feedback(story: Story) -> Iterator[tuple[str, str]]:

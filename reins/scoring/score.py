@@ -1,7 +1,7 @@
 """Scoring one run's latest results against labels, in one pass and with none of the quest's code."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -13,6 +13,7 @@ from reins.core.result import Story
 from reins.core.samples import passed_samples
 from reins.core.verdict import State
 from reins.errors import ReinsError
+from reins.gate.data import leaves
 from reins.log.run import Run
 from reins.quest.comparing import normalised
 from reins.scoring.exposure import Exposure
@@ -81,8 +82,9 @@ def score(
 class _Field:
     """How one field of the answers did."""
 
-    def __init__(self, gold: Gold) -> None:
+    def __init__(self, gold: Gold, choices: Collection[str]) -> None:
         self.gold = gold
+        self._choices = choices
         self.marks: Counter[bool] = Counter()
         self.exposures: dict[tuple[Run, str | None], Exposure] = defaultdict(lambda: Exposure(gold.column))
         self.fits = False  # some answer has had this field
@@ -94,7 +96,8 @@ class _Field:
         if not self.fits:
             self.fits, self.misfit = self.gold.fits(answer, label), answer
         value = self.gold.value(answer, label)
-        if not (right := is_right(value, label)):
+        are_choices = all(isinstance(each, str) and each in self._choices for each in (value, label))
+        if not (right := value == label if are_choices else is_right(value, label)):  # 3.1 is not 3.10
             self._confuse(label, value)
         return right
 
@@ -117,7 +120,9 @@ class _Scorer:
     def __init__(self, lineage: Lineage, golds: Sequence[Gold], labels: Labels | None) -> None:
         self._lineage = lineage
         self._labels = labels
-        self._fields = [_Field(gold) for gold in golds]
+        schemas = [prefix.schema for run in lineage.runs for prefix in run.prefixes.values()]
+        choices = {leaf for path, leaf in leaves(schemas) if path[-2:-1] == ("enum",)}
+        self._fields = [_Field(gold, choices) for gold in golds]
         self._columns: dict[str, Any] = labels.columns if labels else {}
         self._marks: Counter[bool] = Counter()
         self._tiers: dict[str, Counter[bool]] = defaultdict(Counter)

@@ -59,7 +59,7 @@ def compose(turn: Turn) -> Composed | Judgement:
     if searches := Tool.WEB in quest.tools:
         system += f"\n\nYou may search the web up to {count(tier.max_searches, 'time')}."
     opening = chat(system, "", [(example.task, example.reply) for example in examples])[:-1]
-    last = Message("user", (*task.parts, _correction(quoted))) if quoted else task
+    last = Message("user", (*task.parts, correction(quoted))) if quoted else task
     if chunk and chunk.feedback and not quoted:
         checked = "It was merged with the answers for the other pieces, and the whole was checked"
         last = Message("user", (*task.parts, _asking_again(chunk.reply, checked, chunk.feedback)))
@@ -95,7 +95,8 @@ def _borrows(quest: Quest, miss: Attempt) -> bool:
     return any(fact.actual and fact.actual in values for fact in miss.facts)
 
 
-def _correction(miss: Attempt) -> str:
+def correction(miss: Attempt) -> str:
+    """What follows the task in a retry that quotes this attempt."""
     return _asking_again(miss.reply.text if miss.reply else "", "It was checked", miss.feedback)
 
 
@@ -126,7 +127,7 @@ def _sampling(turn: Turn, misses: list[Attempt], afresh: bool) -> tuple[float, i
     repeats = max(turn.item.chunk.tries - 1, 0) if turn.item.chunk else 0
     if not turn.earlier and not repeats:
         return temperature, None
-    repeats += sum(_correction(miss) == _correction(misses[-1]) for miss in misses[:-1])
+    repeats += sum(correction(miss) == correction(misses[-1]) for miss in misses[:-1])
     replies = (attempt.reply for attempt in turn.on_tier(Outcome.CUT_OFF, Outcome.REFUSED))
     rambled = [reply for reply in replies if reply and reply.rambles]
     # Each warms the next try, except a first one that does not loop: it may only have lacked room.

@@ -24,7 +24,7 @@ from reins.agreement import (
 from reins.agreement.bounds import Walk
 from reins.agreement.rule import Rung
 
-TRUSTED = Rung(0, None, -3, 0, 0, usual_sureness=0, usual_backing=0, usual_cost=1, stretch=0)
+TRUSTED = Rung(0, None, -3, 0, 0, usual_backing=0, usual_size=1, stretch=0)
 BY_CONFIDENCE = replace(TRUSTED, base=1, per_sureness=-3, worth=0.1)
 TESTING = Agreement(
     0.95,
@@ -39,7 +39,7 @@ TWO_WALKS = replace(TESTING, walks=(Walk(0.2, 2), Walk(0.5, 0)))
 
 
 def said(answer, confidence=None, cost=1.0):
-    return Finish(answer, confidence, cost)
+    return Finish(answer, confidence, cost, size=cost)
 
 
 @cache

@@ -63,7 +63,7 @@ def test_a_missing_server_is_explained(standin):
 
 
 def test_a_check_does_not_wait_for_ever(monkeypatch):
-    monkeypatch.setattr(server, "PROBE_SECONDS", 0.05)
+    monkeypatch.setattr(server, "CHECK_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         error = failure_of(f"ollama?base_url=127.0.0.1:{silent.getsockname()[1]}")
     assert error.failure is Failure.TRANSIENT and "did not answer" in error.message

@@ -1,5 +1,6 @@
 """What a run learns from its own Log: agreement, examples and retries."""
 
+import json
 import random
 import re
 from collections import Counter
@@ -8,12 +9,13 @@ from itertools import count, groupby
 import pytest
 from msgspec.structs import replace
 from night import run_args
+from pydantic import create_model
 from simulated import Word, fails, right, says, words_quest
 from standin import answer
 
 from reins import Fact, Quest, State
 from reins.actions.status import status_of
-from reins.core.generation import Failure
+from reins.core.generation import Failure, Reply
 from reins.core.records import Decision, Planned
 from reins.log.file import decode, encode
 from reins.log.run import Run
@@ -140,6 +142,50 @@ def test_a_swap_or_a_scan_makes_the_run_test_again(night, change, after):
     assert len({planned.plan.since for planned in night.records(Planned)}) == 2
 
 
+def test_a_tier_that_stops_giving_its_confidence_has_nothing_accepted_on_it(night):
+    night.script = plausible(0.25)
+    night.scan(1500).run("cheap", "top", max_turns=900)
+    assert (accepted := night.summary.accepted)
+    night.script = plausible(0.25, confident=False)
+    night.run(max_turns=None)
+    assert night.summary.accepted == accepted and agreeing(night) >= 0.95
+
+
+def test_a_corrected_price_does_not_loosen_the_rule(night):
+    def script(asked):
+        luck = random.Random(asked.number)
+        sureness, tokens = luck.random(), luck.randrange(20, 200)
+        wrong = asked.model == "cheap" and luck.random() < 0.7 * (1 - sureness) ** 2
+        return says(f"{'x' if wrong else 'w'}{asked.number}", confidence=sureness, tokens_in=tokens)
+
+    night.script, top = script, "top?price_in=3&price_out=3"
+    night.scan(1500).run("cheap?price_in=0.015&price_out=0.015", top, max_turns=1000)
+    night.run("cheap?price_in=0.15&price_out=0.15", top, max_turns=None)
+    assert night.summary.accepted > 300 and agreeing(night) >= 0.95
+
+
+def test_the_promise_begins_again_with_another_top_of_the_same_name(night):
+    night.scan(300).run("cheap", "simulated:top?base_url=http://one", max_turns=300)
+    before = night.states["PASS"]
+    night.run("cheap", "simulated:top?base_url=http://two", max_turns=None)
+    assert f"of the {300 - before} PASSes made under --agree" in status_of(night.log).plan[1]
+
+
+def test_the_promise_names_the_fields_that_it_is_about(night):
+    model = create_model("Reasoned", word=(str, ...), colour=(str, ...))
+    night.quest = Quest("words", answer=model, prompt="{{ text }}", compare=["word"])
+    night.script = lambda asked: Reply(json.dumps({"word": "same", "colour": asked.model}))
+    night.scan(100).run("cheap", "top")
+    assert status_of(night.log).plan[1].endswith("are what top would have answered in word.")
+
+
+def test_status_says_when_the_ladder_cost_more_than_its_top_alone(night):
+    script = plausible(1)
+    night.script = lambda asked: replace(script(asked), tokens_in=100_000)
+    night.scan(100).run("cheap?price_in=1&price_out=1", "top?price_in=2&price_out=2")
+    assert status_of(night.log).plan[-1].startswith(f"Lost: about ${night.calls['cheap'] / 10:.2f}")
+
+
 def test_another_server_under_the_same_model_name_is_tested_again(night):
     night.scan(300).run("simulated:cheap?base_url=http://one", "top", max_turns=50)
     night.run("simulated:cheap?base_url=http://two", "top", max_turns=None)
@@ -182,6 +228,13 @@ def test_an_answer_for_review_climbs_if_its_rule_escalates_or_the_top_must_agree
     assert night.states == {state: 100} and night.calls["cheap"]
 
 
+def test_a_model_that_repairs_from_feedback_keeps_getting_it_under_agreement(night):
+    night.scan(1000).run("weak", "strong")
+    asked = Counter(asked.number for asked in night.asked if asked.model == "weak")
+    assert night.summary.accepted > 500 and night.summary.plan.retries == {}
+    assert {times for number, times in asked.items() if number % 10 >= 6} == {2}
+
+
 def test_a_model_that_repairs_from_feedback_keeps_getting_it(night):
     night.scan(1000).run("weak", "strong", agree=0)
     assert (night.calls, night.summary.plan.retries) == ({"weak": 1400, "strong": 100}, {})
@@ -196,6 +249,13 @@ def test_a_model_that_only_repeats_itself_stops_being_asked(night):
     night.scan(1000).run("weak?concurrency=8", "strong", agree=0)
     assert night.summary.plan.retries == {"weak": {"not-in-text": "move on"}}
     assert (night.states, night.calls["strong"]) == ({"PASS": 1000}, 400) and night.calls["weak"] < 1070
+
+
+def test_it_stops_being_asked_under_agreement_too(night):
+    night.script = stubborn
+    night.scan(1000).run("weak", "strong")
+    assert night.summary.plan.retries == {"weak": {"not-in-text": "move on"}}
+    assert night.summary.accepted > 400 and night.calls["weak"] < 1200
 
 
 def test_alone_it_stops_being_asked_too_unless_the_user_has_set_the_tries(night):
@@ -325,7 +385,7 @@ def test_status_says_what_was_learnt_promised_and_saved(night):
     status = status_of(night.log)
     learnt, promise, saved = status.plan
     assert re.match(r"Learnt: accept cheap when it is about \d\d% sure \(tested on \d+ answers", learnt)
-    assert promise.endswith("at least 95% of the PASSes are what top would have answered.")
+    assert promise.endswith("at least 95% of the PASSes are what top would have answered, free text aside.")
     assert status.promise.saved == pytest.approx(500 * 0.01 - status.cost)
     assert saved.startswith(f"Saved: about ${status.promise.saved:.2f}") and not status.warnings
 

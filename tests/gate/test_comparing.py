@@ -85,6 +85,15 @@ def test_examples_show_what_a_text_field_holds():
     assert quest.compared == ("order", "reason")
 
 
+def test_a_long_address_is_no_free_text():
+    leeds, york = (f"Flat 3, 22 Old Mill Road, {town} LS1 4AB" for town in ("Leeds", "York"))
+    assert not agree(quest_of(address=str), {"address": leeds}, {"address": york})
+
+
+def test_choices_that_look_like_one_number_differ():
+    assert not agree(quest_of(version=Literal["3.1", "3.10"]), {"version": "3.1"}, {"version": "3.10"})
+
+
 def test_a_plain_text_is_judged_by_its_value():
     quest = Quest("test", prompt="{{ text }}")
     assert quest.compared == ()
