@@ -141,6 +141,7 @@ def test_any_edit_changes_the_hash(old, new):
     assert quest_hash(cell(CELL.replace(old, new))["quest"]) != quest_hash(cell()["quest"])
 
 
+@pytest.mark.slow
 def test_the_hash_is_the_same_in_another_cell_and_process(reins):
     here = quest_hash(cell("\n# a comment\n" + CELL, "<cell 2>")["quest"])
     script = f"{CELL}\nfrom reins.quest.quest_hash import quest_hash\nprint(quest_hash(quest))"

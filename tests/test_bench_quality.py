@@ -78,6 +78,7 @@ def test_the_code_gate_is_given_every_test(tmp_path):
     assert all(row["test_list"] == tests for row in rows)
 
 
+@pytest.mark.slow
 def test_a_ladder_counts_the_calls_to_each_tier(standin, meter, tmp_path):
     (tmp_path / "playlists.jsonl").write_text(json.dumps(ROWS[2]))
     items = playlists(tmp_path)

@@ -103,6 +103,7 @@ def test_a_refusal_in_unknown_words_that_speaks_of_size_has_the_item_cut(tmp_pat
     assert result.answer == ANSWER
 
 
+@pytest.mark.slow
 def test_a_server_that_drops_the_end_of_a_prompt_is_found_out_by_its_count(tmp_path, server):
     window = 6000  # characters
 

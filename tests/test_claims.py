@@ -80,6 +80,7 @@ def test_a_claim_ends_with_its_lease_or_a_verdict(reins):
     assert "over at once" in reins("next", "--lease", "0s", exit=2).stderr
 
 
+@pytest.mark.slow
 def test_next_skips_a_long_stretch_of_claims_unread_and_misses_no_gap(reins, monkeypatch):
     count, free = 20 * IN_ORDER, ["doc-5000", "doc-5001", "doc-777"]
     read = []

@@ -67,6 +67,7 @@ class Bash:
         os.close(self._terminal)
 
 
+@pytest.mark.slow
 def test_tab_completes_commands_options_and_files_in_bash(reins):
     reins.write("customers.csv", "")
     bash = Bash(reins)

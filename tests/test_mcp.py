@@ -105,6 +105,7 @@ def test_agents_that_share_a_server_finish_a_quest(reins):
     assert_each_locked_once(reins, 60)
 
 
+@pytest.mark.slow
 def test_a_noisy_quest_and_odd_text_leave_the_stream_whole(reins, caplog):
     async def work():
         async with connected(reins, mode="legacy") as agent:
@@ -126,6 +127,7 @@ def test_a_noisy_quest_and_odd_text_leave_the_stream_whole(reins, caplog):
     ]  # lines it could not parse
 
 
+@pytest.mark.slow
 def test_with_no_run_it_says_so(reins):
     assert "There is no run here" in reins("mcp", exit=2).stderr
 

@@ -219,6 +219,7 @@ def test_a_table_that_does_not_fit_is_refused_at_the_scan(run, options, advice):
 
 
 @pytest.mark.parametrize("name", ["../private.png", "{}/private.png", "link.png"])
+@pytest.mark.slow
 def test_a_table_names_no_picture_outside_its_folder_without_leave(tmp_path, name):
     drawn().save(tmp_path / "private.png")
     (folder := tmp_path / "in").mkdir()

@@ -92,6 +92,7 @@ def test_a_quest_that_cannot_travel_is_refused(reins):
         pack(loaded.quest, loaded.folder)
 
 
+@pytest.mark.slow
 def test_without_the_extra_nothing_is_spent(reins, standin):
     hidden = reins.write("hidden/ray.py", "raise ModuleNotFoundError(\"No module named 'ray'\")").parent
     done = reins(*run_args(reins, 2, standin.spec()), *RAY, env={"PYTHONPATH": str(hidden)}, exit=2)

@@ -49,6 +49,7 @@ def test_a_reordered_input_that_gained_a_row_adds_only_that_row(reins, standin):
     assert reins.lines("log.jsonl") == before
 
 
+@pytest.mark.slow
 def test_with_no_input_the_sample_runs_in_a_folder_of_its_own(reins, standin):
     status = reins.json("run", "--quest", "emails", "--backend", standin.spec())
     assert (status["dir"], status["remaining"]) == (".reins/emails-sample", 0)

@@ -72,6 +72,7 @@ def refusal(type_in, *command):
     return str(refused.value)
 
 
+@pytest.mark.slow
 def test_no_command_runs_a_foreign_quest_until_it_is_trusted(reins, standin, type_in, begin, elsewhere, mark):
     rules = "\n@quest.review\ndef doubted(case):\n    return Fact('email', 'a look', '')\n"
     with elsewhere():
@@ -226,6 +227,7 @@ def test_own_runs_go_on_after_an_edit_a_move_a_copy_a_retry_and_a_salvage(
 
 @pytest.mark.parametrize("whose", ["own", "trusted"])
 @pytest.mark.parametrize("change", ["quest", "module", "address", "on-end"])
+@pytest.mark.slow
 def test_another_persons_later_version_asks_again(
     reins, standin, type_in, begin, elsewhere, mark, whose, change
 ):

@@ -148,6 +148,7 @@ def test_there_is_no_second_walk_if_the_first_reached_the_end_of_the_rule():
     assert (plan.stage, plan.rule, plan.tests) == (Stage.SETTLED, TESTING.rule, 1)
 
 
+@pytest.mark.slow
 def test_two_walks_take_one_risk_between_them():
     """The second rung is always right, and the items that it spares must still show the first's errors."""
     rows = [

@@ -68,6 +68,7 @@ def test_only_one_call_writes_a_prefix_and_another_does_if_that_one_fails():
 
 @pytest.mark.parametrize("examples", [(), [("task", "reply")]])
 @pytest.mark.parametrize("route", ["openai", "litellm:openai", "litellm:anthropic"])
+@pytest.mark.slow
 def test_a_long_prefix_is_written_once_and_then_read_at_the_cached_price(official, route, examples):
     from anthropic.types import Message
     from anthropic.types.message_create_params import MessageCreateParamsNonStreaming

@@ -27,6 +27,7 @@ def official(no_keys_or_servers_of_this_machine, standin, monkeypatch):
 
 
 @pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.slow
 def test_a_flex_call_costs_half_and_is_given_a_quarter_of_an_hour(standin, route):
     bodies = []
     standin.edit = bodies.append

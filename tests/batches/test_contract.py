@@ -54,6 +54,7 @@ def test_a_request_in_a_batch_is_the_one_that_a_direct_call_sends(each, tmp_path
 
 
 @pytest.mark.parametrize("fate", ["expired", "expired-empty", "cancelled", "rejected", "partial"])
+@pytest.mark.slow
 def test_what_a_batch_did_not_answer_is_sent_again_at_no_try(each, fate):
     each.server.fates = [fate]
     assert each.run(40) is None
@@ -99,6 +100,7 @@ def test_a_reply_that_is_of_no_use_is_still_paid_for(each, fault):
     each.assert_the_books_match()
 
 
+@pytest.mark.slow
 def test_a_full_queue_makes_for_smaller_batches(each):
     each.server.queue = 15
     assert each.run(60) is None
@@ -114,6 +116,7 @@ def test_batches_are_cut_to_size(each):
 
 @pytest.mark.parametrize("step", ["uploaded", "create", "created", "poll", "download", "delete"])
 @pytest.mark.parametrize("fault", ["drop", "503"])
+@pytest.mark.slow
 def test_a_connection_may_fail_at_any_step(each, step, fault):
     if step in NO_SUCH_STEP.get(each.vendor, ()):
         pytest.skip("it has no such step")

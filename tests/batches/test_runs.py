@@ -81,6 +81,7 @@ def test_agreement_adds_two_waits_at_most(rig, models):
 
 
 @pytest.mark.parametrize("batch_min", [1, 5])
+@pytest.mark.slow
 def test_the_cost_cap_counts_what_is_out(rig, batch_min):
     rig.server.tokens, cap, seen = (1200, 100), 0.1, []  # which is close to each request's worst case
 
@@ -107,6 +108,7 @@ def test_the_caps_on_calls_and_turns_count_what_is_out(rig):
     assert rig.sizes[3:] == [10, 7]
 
 
+@pytest.mark.slow
 def test_the_cap_on_turns_counts_a_batch_that_is_being_filled(rig):
     """Its tier's first call, of no item, is slow, and the tier below works on meanwhile."""
     rig.server.on_request = lambda call: setattr(rig.server, "latency", 0.5 * (call.model == "strong"))
@@ -273,6 +275,7 @@ def test_each_request_is_in_the_log_before_the_provider_hears_of_it(rig):
 
 
 @pytest.mark.parametrize("damage", [b"{broken", b'{"custom_id":"other-1","response":{"body":{}}}'])
+@pytest.mark.slow
 def test_a_reply_that_cannot_be_matched_costs_no_other_and_is_not_bought_again(rig, damage):
     def on_step(step):
         if step == "poll" and (results := rig.server.jobs["batch_2"].results):

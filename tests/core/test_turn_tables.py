@@ -50,6 +50,7 @@ def with_page(tmp_path, page):
     return {"PYTHONPATH": str(copy.parent)}
 
 
+@pytest.mark.slow
 def test_changing_a_row_changes_what_the_command_does(reins, standin, tmp_path):
     page = edited(
         "| its root cause there repeated           | climb |", "| its root cause there repeated | stay |"

@@ -48,6 +48,7 @@ def test_a_backend_that_dies_mid_run_spends_nothing(night):
     assert night.run().reason == "finished"
 
 
+@pytest.mark.slow
 def test_a_three_minute_outage_with_64_calls_in_flight_does_not_stop_the_run(night):
     outage(night, 180)
     assert night.scan(400).run("good", concurrency=64).reason == "finished"
@@ -67,6 +68,7 @@ def test_one_item_that_always_errs_is_set_aside(night, concurrency):
 
 @pytest.mark.parametrize("first", [0, 50])
 @pytest.mark.parametrize("hangs", [False, True])
+@pytest.mark.slow
 def test_forty_adjacent_items_that_err_do_not_open_a_healthy_backends_breaker(night, first, hangs):
     bad = range(first, first + 40)
     night.script = lambda a: (asyncio.sleep(99) if hangs else fails()) if a.number in bad else right(a)
@@ -102,6 +104,7 @@ def test_a_refusal_that_the_backend_answered_with_needs_no_probe(night):
 @pytest.mark.parametrize(
     ("seconds", "patience", "reason"), [(2, 0, "finished"), (90, 0, "breaker"), (90, 120, "finished")]
 )
+@pytest.mark.slow
 def test_a_fatal_error_from_a_backend_that_has_been_working_is_probed(night, seconds, patience, reason):
     night.script = lambda a: fails(Failure.FATAL, "HTTP 404") if 0.05 < a.at < seconds else right(a)
     assert night.scan(100).run("good", concurrency=4, patience=patience).reason == reason
@@ -139,6 +142,7 @@ def test_an_outage_that_names_its_length_is_left_alone_for_that_long(night):
 
 
 @pytest.mark.parametrize("failure", [Failure.THROTTLED, Failure.CROWDED])
+@pytest.mark.slow
 def test_concurrency_adapts_to_a_server_that_refuses_beyond_its_capacity(night, failure):
     night.script = lambda asked: fails(failure) if night.in_flight > 20 else right(asked)
     night.scan(1000).run("good", max_errors=1)

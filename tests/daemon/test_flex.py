@@ -1,5 +1,6 @@
 """A flex tier is slow and often full, and neither is any item's fault."""
 
+import pytest
 from simulated import fails, right
 
 from reins.core.generation import Failure
@@ -8,6 +9,7 @@ from reins.core.records import Wait
 FLEX = "good?service_tier=flex"
 
 
+@pytest.mark.slow
 def test_a_drought_longer_than_any_rate_limit_is_waited_out_at_no_try_and_no_cost(night):
     night.script = lambda asked: (
         right(asked, cost=0.01, saved=0.01) if asked.at > 2400 else fails(Failure.NO_CAPACITY)
@@ -18,6 +20,7 @@ def test_a_drought_longer_than_any_rate_limit_is_waited_out_at_no_try_and_no_cos
     assert len(night.asked) < 80 and night.records(Wait)[0].reason
 
 
+@pytest.mark.slow
 def test_slow_answers_and_refusals_now_and_then_do_not_narrow_the_tier(night):
     night.latency = 500
     night.script = lambda asked: right(asked) if len(night.asked) % 4 else fails(Failure.NO_CAPACITY)

@@ -14,6 +14,7 @@ def hard(numbers):
 
 
 @pytest.mark.parametrize("concurrency", [1, None, 64])
+@pytest.mark.slow
 def test_a_run_in_which_nothing_passes_stops_before_it_burns_the_rest(night, concurrency):
     night.script = lambda asked: says("guess")
     ending = night.scan(200).run("good", concurrency=concurrency)
@@ -31,6 +32,7 @@ def test_it_stops_though_the_free_tier_has_touched_every_item_during_an_outage(n
 
 
 @pytest.mark.parametrize(("first", "total"), [(0, 420), (300, 420), (300, 900)])
+@pytest.mark.slow
 def test_a_stretch_of_hard_items_does_not_stop_it(night, first, total):
     night.script = hard(range(first, first + 120))
     assert night.scan(total).run("good").reason == "finished"
@@ -38,6 +40,7 @@ def test_a_stretch_of_hard_items_does_not_stop_it(night, first, total):
     assert night.calls["good"] <= total + 2 * 120 + 8  # few calls go on testing the set-up
 
 
+@pytest.mark.slow
 def test_dones_that_come_in_blocks_from_a_shared_server_do_not_stop_it(night):
     night.script = hard(set(random.Random(0).sample(range(900), 360)))
     assert night.scan(900).run("shared:small", "shared:large", agree=0).reason == "finished"

@@ -70,6 +70,7 @@ def test_a_document_is_stored_once_however_many_attempts_send_it(night, template
     assert sent == [[message.text for message in asked.request.messages] for asked in night.asked]
 
 
+@pytest.mark.slow
 def test_next_and_the_daemon_compose_the_same_bytes_after_an_error_and_a_restart(reins, standin):
     quest = write_quest(reins, "")
     reins("scan", "--quest", quest, reins.write("one.txt", "Write to kim@acme.com."), "--format", "text")

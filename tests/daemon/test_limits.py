@@ -30,6 +30,7 @@ def test_a_cost_cap_holds_across_restarts(night):
 
 @pytest.mark.parametrize("concurrency", [1, 64])
 @pytest.mark.parametrize("from_call", [0, 1, 300])
+@pytest.mark.slow
 def test_a_cost_cap_holds_for_a_model_that_thinks_ten_times_its_limit(night, concurrency, from_call):
     billed = []
 
@@ -44,6 +45,7 @@ def test_a_cost_cap_holds_for_a_model_that_thinks_ten_times_its_limit(night, con
 
 @pytest.mark.parametrize("tokens", [20, 2560])
 @pytest.mark.parametrize("answered", [0, 3])
+@pytest.mark.slow
 def test_three_kills_cost_under_a_quarter_of_the_cap_which_still_holds(night, tokens, answered):
     def script(asked):
         return right(asked, tokens_out=tokens) if len(night.asked) <= allowed else asyncio.sleep(999)

@@ -72,6 +72,7 @@ def test_a_run_on_sorted_input_that_stops_early_has_kept_its_promise_so_far(nigh
     assert night.summary.accepted > 50 and agreeing(night) >= 0.95
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_promises_only_what_can_be_shown_so_far(night):
     night.script = plausible(0.3)
     night.scan(1000).run("cheap", "top", max_turns=900)
@@ -104,6 +105,7 @@ def test_a_held_answer_locks_review_when_nothing_above_passes(night, refuses):
     assert (result.last_answer, result.tries) == ({"word": f"w{unlucky}"}, 0 if refuses else 3)
 
 
+@pytest.mark.slow
 def test_an_answer_that_the_top_could_not_give_counts_against_the_rule(night):
     night.script = lambda a: says("guess") if a.model == "top" and a.number % 4 == 0 else right(a)
     night.scan(600).run("cheap", "top")
@@ -111,6 +113,7 @@ def test_an_answer_that_the_top_could_not_give_counts_against_the_rule(night):
     assert night.states["REVIEW"] and not_the_tops <= 0.05 * night.states["PASS"]
 
 
+@pytest.mark.slow
 def test_kills_during_the_sample_lose_nothing_and_change_no_plan(night):
     night.script, night.latency = plausible(0.3), 0.2
     night.scan(400).swap("cheap", "top", concurrency=32)
@@ -125,6 +128,7 @@ def test_kills_during_the_sample_lose_nothing_and_change_no_plan(night):
 
 @pytest.mark.parametrize("change", ["swap", "scan"])
 @pytest.mark.parametrize("after", [10, 120, 500])
+@pytest.mark.slow
 def test_a_swap_or_a_scan_makes_the_run_test_again(night, change, after):
     changed = []
 
@@ -142,6 +146,7 @@ def test_a_swap_or_a_scan_makes_the_run_test_again(night, change, after):
     assert len({planned.plan.since for planned in night.records(Planned)}) == 2
 
 
+@pytest.mark.slow
 def test_a_tier_that_stops_giving_its_confidence_has_nothing_accepted_on_it(night):
     night.script = plausible(0.25)
     night.scan(1500).run("cheap", "top", max_turns=900)
@@ -151,6 +156,7 @@ def test_a_tier_that_stops_giving_its_confidence_has_nothing_accepted_on_it(nigh
     assert night.summary.accepted == accepted and agreeing(night) >= 0.95
 
 
+@pytest.mark.slow
 def test_a_corrected_price_does_not_loosen_the_rule(night):
     def script(asked):
         luck = random.Random(asked.number)
@@ -209,6 +215,7 @@ def test_a_few_answers_in_prose_do_not_end_the_comparing(night, prose):
     assert night.summary.plan.uncompared == (prose == 400) and night.calls["top"] < 200
 
 
+@pytest.mark.slow
 def test_a_change_of_limits_keeps_the_plan(night):
     night.scan(300).run("cheap", "top", max_turns=50)
     night.run("cheap?concurrency=2", "top?rpm=9999", max_turns=None, max_errors=9)
@@ -228,6 +235,7 @@ def test_an_answer_for_review_climbs_if_its_rule_escalates_or_the_top_must_agree
     assert night.states == {state: 100} and night.calls["cheap"]
 
 
+@pytest.mark.slow
 def test_a_model_that_repairs_from_feedback_keeps_getting_it_under_agreement(night):
     night.scan(1000).run("weak", "strong")
     asked = Counter(asked.number for asked in night.asked if asked.model == "weak")
@@ -244,6 +252,7 @@ def stubborn(asked):
     return says("guess") if asked.model == "weak" and asked.number % 10 >= 6 else right(asked)
 
 
+@pytest.mark.slow
 def test_a_model_that_only_repeats_itself_stops_being_asked(night):
     night.script = stubborn
     night.scan(1000).run("weak?concurrency=8", "strong", agree=0)
@@ -251,6 +260,7 @@ def test_a_model_that_only_repeats_itself_stops_being_asked(night):
     assert (night.states, night.calls["strong"]) == ({"PASS": 1000}, 400) and night.calls["weak"] < 1070
 
 
+@pytest.mark.slow
 def test_it_stops_being_asked_under_agreement_too(night):
     night.script = stubborn
     night.scan(1000).run("weak", "strong")
@@ -258,6 +268,7 @@ def test_it_stops_being_asked_under_agreement_too(night):
     assert night.summary.accepted > 400 and night.calls["weak"] < 1200
 
 
+@pytest.mark.slow
 def test_alone_it_stops_being_asked_too_unless_the_user_has_set_the_tries(night):
     night.script = stubborn
     night.scan(500).run("weak?concurrency=8")
@@ -293,6 +304,7 @@ def test_examples_are_one_fixed_set_of_chat_turns_and_stay_where_they_pay(night)
 
 
 @pytest.mark.parametrize("helps", [False, True])
+@pytest.mark.slow
 def test_examples_that_do_not_pay_for_their_tokens_are_dropped(night, helps):
     night.script, night.quest = learner(helps), words_quest(proven=True)
     night.scan(400, "Item {0} has w{0}. " + "Padding. " * 40).run("weak?price_in=1&price_out=1&concurrency=4")
@@ -336,6 +348,7 @@ def test_a_few_unlucky_calls_start_no_probation(night):
     assert not any(asked.has_examples for asked in night.asked)
 
 
+@pytest.mark.slow
 def test_examples_on_probation_go_to_every_item_so_that_a_prefix_cache_hits(night):
     night.script, night.quest = learner(helps=False), words_quest(proven=True)
     night.scan(200).run("weak?concurrency=1")
@@ -397,6 +410,7 @@ def test_status_says_when_nearly_every_answer_is_the_same(night):
     assert 'the same answer (38 or more of 40): {"word":"has"}' in warning
 
 
+@pytest.mark.slow
 def test_the_command_follows_the_plan_in_dry_run_next_and_audit(reins, standin):
     standin.reply = lambda call: answer(call._replace(model="good"))
     arguments = run_args(reins, 200, standin.spec("weak"), standin.spec("strong"))
@@ -418,6 +432,7 @@ def test_the_command_follows_the_plan_in_dry_run_next_and_audit(reins, standin):
     assert "the plan in force did not accept this answer" in reins("audit", exit=1).stdout
 
 
+@pytest.mark.slow
 def test_lower_tiers_do_not_run_on_while_the_top_is_held_up(night):
     """The promise counts on the top's PASSes, which thin out the errors among those accepted."""
 
@@ -433,6 +448,7 @@ def test_lower_tiers_do_not_run_on_while_the_top_is_held_up(night):
     assert night.run("cheap", "top").reason == "finished"
 
 
+@pytest.mark.slow
 def test_the_promise_does_not_cover_passes_from_under_another_top_tier(night):
     night.scan(300).run("cheap", "top", max_turns=300)
     before = night.states["PASS"]
@@ -447,6 +463,7 @@ def test_raising_the_share_late_promises_no_more_than_can_be_kept(night):
     assert 0.7 <= status_of(night.log).promise.share <= agreeing(night) < 0.99
 
 
+@pytest.mark.slow
 def test_examples_stop_as_soon_as_they_are_turned_off(night):
     night.script = learner(helps=True)
     night.scan(1000).run("weak", "top", max_turns=600)
@@ -482,6 +499,7 @@ def test_examples_that_do_harm_do_not_cost_a_tier_its_place(night):
     assert night.summary.accepted > 150
 
 
+@pytest.mark.slow
 def test_a_free_tier_keeps_examples_that_do_no_harm_so_that_the_sample_goes_on(night):
     turn = count()
     night.script = lambda a: says("guess") if a.model == "weak" and next(turn) % 2 else right(a)
@@ -499,6 +517,7 @@ def test_a_tier_that_is_left_alone_keeps_the_examples_of_its_old_top(night):
 
 
 @pytest.mark.parametrize("afresh", [True, False])
+@pytest.mark.slow
 def test_the_top_goes_on_learning_its_retries_under_a_rule_but_never_gives_up(night, afresh):
     def script(asked):
         is_fresh = afresh and asked.model == "top" and asked.request.temperature and not asked.coached

@@ -74,6 +74,7 @@ def test_bombs_cost_only_themselves():
     assert [read.text[0] for read in reads[4:]] == list("abcdef")
 
 
+@pytest.mark.slow
 def test_a_blocked_file_is_read_again_by_retry_and_by_nothing_else(reins, standin):
     folder = folder_of(reins.cwd, {"a.pdf": saying("one"), "b.pdf": saying("two")[:99]})
     reins.write("quest.py", QUEST)

@@ -55,6 +55,7 @@ def test_the_hash_is_of_the_code_and_not_of_its_place_or_data(tmp_path):
     assert second.source.path == str(tmp_path / "b/quest.py")
 
 
+@pytest.mark.slow
 def test_a_pickled_quest_judges_in_a_process_that_lacks_its_files(tmp_path):
     quests = [write_quest(tmp_path / "a", 1).quest, load_quest("extract").quest, load_quest("emails").quest]
     worker = (

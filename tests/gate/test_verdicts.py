@@ -77,6 +77,7 @@ law = settings(max_examples=120, deadline=None, database=None)
 
 @law
 @given(graphs(edges=False))
+@pytest.mark.slow
 def test_with_no_edges_the_verdict_is_the_worst_level_and_its_first_rule(rules):
     fails, reviews = (
         [r["id"] for r in rules if r["fires"] and r["level"] == lv] for lv in ("fail", "review")
@@ -89,6 +90,7 @@ def test_with_no_edges_the_verdict_is_the_worst_level_and_its_first_rule(rules):
 
 @law
 @given(graphs(pages=True), worlds)
+@pytest.mark.slow
 def test_pass_means_that_no_rule_fired_and_every_ground_was_confirmed(rules, world):
     clean = all(not r["fires"] and world.get(r["page"], "confirmed") == "confirmed" for r in rules)
     assert (settle(quest_of(*rules), world)[0].outcome is Outcome.PASS) == clean
@@ -96,6 +98,7 @@ def test_pass_means_that_no_rule_fired_and_every_ground_was_confirmed(rules, wor
 
 @law
 @given(graphs(pages=True))
+@pytest.mark.slow
 def test_stages_attacks_and_weights_never_change_the_outcome(rules):
     fired = [rule for rule in rules if rule["fires"]]
     removed = {name for rule in fired for name in rule["supersedes"]}
@@ -105,6 +108,7 @@ def test_stages_attacks_and_weights_never_change_the_outcome(rules):
 
 @law
 @given(graphs(pages=True), worlds)
+@pytest.mark.slow
 def test_a_replay_with_every_ground_at_hand_gives_the_same_bytes(rules, world):
     verdict, stages, _ = settle(quest_of(*rules), world)
     pages = [Page(rule["page"]) for rule in rules if rule["page"]]
@@ -205,6 +209,7 @@ def test_the_walkthrough():
     ]
 
 
+@pytest.mark.slow
 def test_feedback_is_bounded_and_a_value_cannot_forge_a_line():
     quest = quest_of()
     for rule in range(40):

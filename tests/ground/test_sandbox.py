@@ -95,6 +95,7 @@ time.sleep(60)
     ],
 )
 @linux_only
+@pytest.mark.slow
 def test_a_breached_limit_is_refuted_and_named(code, limit, detail):
     ground = python(code, **limit)
     assert (ground.finding, ground.detail) == (Finding.REFUTED, detail)

@@ -33,6 +33,7 @@ def test_a_cut_at_every_byte_of_the_last_scan(folder):
         reopen_at(folder, cut)
 
 
+@pytest.mark.slow
 def test_a_cut_anywhere(folder):
     for cut in range(len(LOG), len(LINES[0]) - 1, -every(211)):
         reopen_at(folder, cut)

@@ -19,6 +19,7 @@ def spoilt(number):
     return [*LINES[:number], LINES[number][:-30] + b"#" + LINES[number][-29:], *LINES[number + 1 :]]
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_is_refused_with_its_line(folder):
     line_ends = [at for at, byte in enumerate(LOG) if byte == ord("\n")]
     for at in {*range(len(LINES[0]), len(LOG), every(61)), *line_ends[-3:]}:
@@ -68,6 +69,7 @@ def test_a_log_that_is_taken_away_while_in_use_is_not_written_to(folder, harm):
             run.record()
 
 
+@pytest.mark.slow
 def test_salvage_loses_only_what_depends_on_the_damaged_line(folder):
     whole, _ = plain_states(LOG)
     for number in {*range(1, len(LINES), every(4)), line_of("text"), line_of("scanned"), len(LINES) - 1}:

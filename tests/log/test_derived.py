@@ -140,6 +140,7 @@ def test_an_edit_that_keeps_the_length_is_mended_when_a_daemon_ends(folder):
     assert results.read_bytes() == right
 
 
+@pytest.mark.slow
 def test_memory_follows_the_items_and_not_the_size_of_the_log(tmp_path):
     keys = [f"k{number}" for number in range(300)]
     with new_run(tmp_path, keys) as run:

@@ -84,6 +84,7 @@ def test_audit_finds_what_does_not_add_up_in_format_1(folder, number, copies, pr
 
 
 @pytest.mark.parametrize("harm", ["its end", "its type", "deleted"])
+@pytest.mark.slow
 def test_a_cap_outlives_its_line(lines, standin, type_in, harm):
     number = numbers_of(lines, "settings")[-1]
     if harm == "deleted":

@@ -28,6 +28,7 @@ def verdict(quest, item, doubts=None, **claims):
     return found
 
 
+@pytest.mark.slow
 def test_the_examples_pass_and_each_cheat_is_stopped(reins):
     reins("check", "events")
 

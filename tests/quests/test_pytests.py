@@ -58,6 +58,7 @@ def test_the_gate_passes_its_example_and_stops_its_cheats():
 
 
 @pytest.mark.parametrize("name", ["a forged report", "tokens read from the function"])
+@pytest.mark.slow
 def test_tests_cannot_forge_their_measurement(name):
     [(code, rule)] = (cheat[1:] for cheat in CHEATS if cheat[0] == name)
     item = POSTAGE | {"project": str(load_quest("pytests").folder / "example")}
@@ -92,6 +93,7 @@ def test_missing(file):
 """
 
 
+@pytest.mark.slow
 def test_a_generator_that_is_returned_must_have_its_values_checked(project):
     (project / "odds.py").write_text("def odds(n):\n    return (k for k in range(1, n, 2))")
     weak = "from odds import odds\ndef test_odds():\n    assert len(list(odds(6))) == 3"
@@ -135,6 +137,7 @@ def test_each_function_is_an_item_however_the_project_is_named(project):
         items(project / "gone")
 
 
+@pytest.mark.slow
 def test_an_environment_without_pytest_borrows_it_and_a_missed_branch_is_named(project):
     venv.create(project / ".venv", symlinks=True)
     item = items(project)["farm.tank:Tank.fill"]

@@ -27,6 +27,7 @@ def test_the_prompt_shows_one_test_and_feedback_quotes_it():
     assert verdict.facts == (Fact("count_vowels('harbour') == 3", "3", "7", "test-fails"),)
 
 
+@pytest.mark.slow
 def test_feedback_is_the_same_however_a_kept_back_test_fails_and_a_person_sees_why():
     endings = [
         "return len(w)",

@@ -315,6 +315,7 @@ def test_several_catalogs_go_to_a_folder(quest, seed, tmp_path):
     assert written == {"de.json": {"a": "Ja"}, "fr.json": {"a": "Oui"}}
 
 
+@pytest.mark.slow
 def test_a_catalog_goes_in_and_out_through_the_command(reins):
     reins.write("pl.po", HEADER + PLURAL)
     reins("scan", "--quest", "translate", "pl.po")

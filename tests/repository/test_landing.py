@@ -21,6 +21,7 @@ def trouble(mending):
         return status_of(run).branch.trouble
 
 
+@pytest.mark.slow
 def test_a_pass_is_one_commit_and_the_branch_is_rebuilt_from_the_log(mending):
     root = project(mending.root, FILES)
     hook = f"#!/bin/sh\ntouch {root}/ran\n"
@@ -51,6 +52,7 @@ def test_a_pass_is_one_commit_and_the_branch_is_rebuilt_from_the_log(mending):
     assert mending.subjects == []
 
 
+@pytest.mark.slow
 def test_two_patches_that_fail_together_never_both_land(mending):
     mending.scan(FILES, verify=ONE_GOOD_AT_MOST)
     mending.next("b.txt", lease=60)

@@ -154,6 +154,7 @@ def test_a_merged_header_does_not_swallow_the_first_item():
     assert texts(xlsx([["text", "Name"], ["a", "Kim", "Lee"], ["b", "Jo", "Park"]], ["B1:C1"])) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_a_frame_with_two_levels_of_columns(pandas):
     columns = pandas.MultiIndex.from_tuples([("mail", "text"), ("mail", "lang"), ("meta", "n")])
     pandas.DataFrame([["a", "en", 5]], pandas.Index(["r1"], name="id"), columns).to_excel("a.xlsx")
