@@ -187,6 +187,18 @@ def test_a_retry_of_what_a_sample_found_does_not_flatter_the_rate(first):
         assert job.wrong_passes().wrong == 0 and not job.wrong_passes().before_retry
 
 
+def test_the_latest_decision_on_an_answer_stands_when_a_retry_passes_with_it(first):
+    with Run(first) as run, lineage_of(run) as job:
+        decide(job, "c", "reject")
+    second = retried(first, Choice(states=(State.REVIEW,)), answered("c", State.PASS))
+    with Run(second) as run, lineage_of(run) as job:
+        assert job.story("c").settled.answer is None
+        assert (job.decisions(State.PASS), job.decisions(State.REVIEW)) == ({"c": "reject"}, {})
+        decide(job, "c", "accept")
+    with Run(retried(second, Choice(keys=("c",)), answered("c", State.PASS))) as run, lineage_of(run) as job:
+        assert job.story("c").settled.answer == BILL
+
+
 def test_a_finding_that_a_person_corrected_needs_no_retry(job):
     job.runs[1].record(Findings(T0, "score", ("a",)))
     assert "--flagged" in job_status(job).next[-1]

@@ -84,14 +84,19 @@ class Lineage:
 
     def decisions(self, state: State) -> dict[str, str]:
         """What a person decided, by key, of the latest results that are in REVIEW, or else PASSes."""
-        standing = {}
-        for run in reversed(self.runs):
-            for key, decision in _decisions(run, state).items():
-                if not self.is_retried(run, key):
-                    standing[key] = decision
-                elif (decided := self.story(key).decision) and decided.state is state:
-                    standing[key] = decided.decision
-        return standing
+        retried = (
+            key
+            for run in self.runs[1:]
+            for key in (*_decisions(run, State.PASS), *_decisions(run, State.REVIEW))
+            if self.is_retried(run, key)
+        )
+        carried = {key: decided for key in retried if (decided := self.story(key).decision)}
+        return {key: decided.decision for key, decided in carried.items() if decided.state is state} | {
+            key: decision
+            for run in self.runs
+            for key, decision in _decisions(run, state).items()
+            if not self.is_retried(run, key)
+        }
 
     def overruled(self) -> Iterator[Story]:
         """Each item or sample whose answer a person rejected or corrected, even if a retry lies over it."""
@@ -119,15 +124,22 @@ class Lineage:
         return None
 
     def _story(self, run: Run, progress: Progress) -> Story:
-        """A PASS that a person overruled is still overruled when a retry passes with the same answer."""
+        """An answer that a person overruled is still overruled when a retry passes with it."""
         story = _with_edit(run, progress)
         if run is self.runs[-1] or story.decision or story.result.state is not State.PASS:
             return story
         for older in self.runs[self.runs.index(run) + 1 :]:
-            if _decisions(older, State.PASS).get(progress.key, "accept") != "accept":
+            if any(progress.key in _decisions(older, state) for state in (State.PASS, State.REVIEW)):
                 earlier = older.story(older.progress(progress.key))
-                if earlier.result.answer == story.result.answer:
-                    return replace(story, decision=earlier.decision)
+                if (
+                    (decided := earlier.decision)
+                    and earlier.last
+                    and earlier.last.answer == story.result.answer
+                ):
+                    is_overruled = decided.decision != "accept"
+                    return (
+                        replace(story, decision=replace(decided, state=State.PASS)) if is_overruled else story
+                    )
         return story
 
 

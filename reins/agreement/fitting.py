@@ -24,7 +24,8 @@ def fit(sample: Sequence[Known], tier: int, witness: int | None, top: int) -> Ru
     """The rung for a tier, by logistic regression on its confidence and on the backing of `witness`."""
     clean = [known for known in sample if known[tier].answer is not None]
     sure = [sureness(known[tier].confidence) for known in clean]
-    backed = [backing(known, tier, witness) for known in clean]
+    is_scored = witness is not None and any(known[witness].confidence is not None for known in sample)
+    backed = [backing(known, tier, witness, is_scored) for known in clean]
     mean_sureness, mean_backing = mean(sure), mean(backed)
     columns = [
         [1.0] * len(clean),
@@ -39,8 +40,9 @@ def fit(sample: Sequence[Known], tier: int, witness: int | None, top: int) -> Ru
         per_sureness=per_sureness if any(sure) else 0.0,
         per_backing=per_backing,
         usual_backing=mean([value for value in backed if value]),
-        usual_size=mean([known[tier].size for known in clean]) or 1.0,
+        usual_size=mean([known[tier].size for known in clean]),
         stretch=SIZE_COUNTS * _stretch([(known[tier].size, known[top].cost) for known in clean]),
+        witness_is_scored=is_scored,
     )
 
 

@@ -37,13 +37,15 @@ class Rung(Struct, frozen=True):
     per_backing: float
     usual_backing: float
     """The mean backing of the answers that had any."""
-    usual_size: float
-    stretch: float
+    usual_size: float = 0.0
+    stretch: float = 0.0
     """The top's cost on an item grows as this power of its size on this tier."""
     worth: float = 1.0
     """The doubt at which an answer of the usual size has a price of 1."""
     hopeless: float | None = None
     """Above this doubt, the item is too hard for the rungs that follow, and skips them."""
+    witness_is_scored: bool = False
+    """The witness gave its confidence in the sample."""
 
     def doubt(self, known: Known) -> float:
         """The estimated chance that this tier's answer is not the top's."""
@@ -51,12 +53,12 @@ class Rung(Struct, frozen=True):
         if finish.answer is None:
             return 1.0
         sure = sureness(finish.confidence)
-        backed = backing(known, self.tier, self.witness)
+        backed = backing(known, self.tier, self.witness, self.witness_is_scored)
         return logistic(self.base + self.per_sureness * sure + self.per_backing * backed)
 
     def price(self, doubt: float, size: float) -> float:
         """The doubt in an answer for each unit that accepting it would save."""
-        dearer: float = (size / self.usual_size) ** self.stretch if size > 0 else 1.0
+        dearer: float = (size / self.usual_size) ** self.stretch if size and self.usual_size else 1.0
         return doubt / (self.worth * dearer) if doubt <= MOST_DOUBT else inf
 
     def is_last(self, doubt: float) -> bool:
@@ -168,12 +170,11 @@ def sureness(confidence: float | None) -> float:
     return log1p(-log1p(-min(confidence or 0.0, SUREST)))
 
 
-def backing(known: Known, tier: int, witness: int | None) -> float:
+def backing(known: Known, tier: int, witness: int | None, is_scored: bool) -> float:
     """How firmly the witness gave a tier's answer too: 0 if it did not, and otherwise about 1."""
     if witness is None or not matches(known, tier, witness):
         return 0.0
-    confidence = known[witness].confidence
-    return 1.0 if confidence is None else (1 + sureness(confidence)) / 2
+    return (1 + sureness(known[witness].confidence)) / 2 if is_scored else 1.0
 
 
 def logistic(log_odds: float) -> float:

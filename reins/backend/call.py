@@ -37,7 +37,6 @@ BLIND = "it does not take pictures."
 _PICTURE_WEIGHTS = {"gpt-4o-mini": 17}
 
 _PICTURE = re.compile(r"\b(images?|image_url|vision|multi-?modal)\b", re.IGNORECASE)
-_URL = re.compile(r"\w+://\S+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -115,7 +114,8 @@ def _is_about_pictures(error: GenerationError, model: str) -> bool:
 
     A name such as llama3.2-vision is no sign of that, whether it is the model's or its server's.
     """
-    said = _URL.sub("", error.message).replace(model.rpartition("/")[2].partition(":")[0], "")
+    name = re.escape(model.rpartition("/")[2].partition(":")[0])
+    said = re.sub(rf"\w+://\S+|\b{name}\b", "", error.message)
     unexplained = error.failure is Failure.TRANSIENT and not (error.instead or error.retry_after)
     return unexplained and bool(_PICTURE.search(said))
 

@@ -104,7 +104,7 @@ def _promise(summary: Summary, promise: Promise) -> list[str]:
         f"would have answered{scope}{'. That is so far; it rises as the run goes on' if is_early else ''}."
     ]
     spared = f"{count(promise.accepted, 'item')} of {promise.passes:,} passed without {top}"
-    if promise.saved < 0 and not summary.remaining:
+    if promise.saved < 0 and every and not summary.remaining:
         lines.append(f"Lost: about {dollars(-promise.saved)}, against {top} alone; {spared}.")
     elif promise.accepted:
         share = promise.saved / (promise.saved + summary.cost) if promise.saved > 0 else 0

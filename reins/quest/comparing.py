@@ -131,7 +131,7 @@ class Comparison:
     def skips_prose(self) -> bool:
         """Whether a field that is compared may hold a text that is taken for free text."""
         names = (name for name in self._parts if not self.fields or name.partition(".")[0] in self.fields)
-        texts = (name for name in names if any("string" in types_of(part) for part in self._parts[name]))
+        texts = (name for name in names if any(map(_may_hold_text, self._parts[name])))
         return not all(map(self._is_exact, texts if self._quest.schema else [""]))
 
     def _is_flag(self, name: str) -> bool:
@@ -234,6 +234,12 @@ class Comparison:
         if fixed or any(map(_ORDER.search, said)):
             return True
         return False if any(part.get("uniqueItems") for part in parts) else None
+
+
+def _may_hold_text(schema: dict[str, Any]) -> bool:
+    """It may also be an object whose keys the schema does not list."""
+    types = types_of(schema)
+    return "string" in types or ("object" in types and not schema.get("properties"))
 
 
 def _is_label(text: str, words: int = LABEL_WORDS) -> bool:

@@ -96,8 +96,10 @@ class _Field:
         if not self.fits:
             self.fits, self.misfit = self.gold.fits(answer, label), answer
         value = self.gold.value(answer, label)
+        # The choices 3.1 and 3.10 are not one number.
         are_choices = all(isinstance(each, str) and each in self._choices for each in (value, label))
-        if not (right := value == label if are_choices else is_right(value, label)):  # 3.1 is not 3.10
+        right = value.casefold() == label.casefold() if are_choices else is_right(value, label)
+        if not right:
             self._confuse(label, value)
         return right
 

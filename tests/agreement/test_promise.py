@@ -239,3 +239,9 @@ def test_a_new_plan_is_charged_for_the_errors_of_the_old():
 def test_the_promise_holds_on_awkward_ladders(name):
     found = runs(MADE_UP[name](), 1000, 0.95, seeds=200, by_difficulty=True)
     assert sum(map(broke, found)) <= 15  # a true rate of 5% gives more than this once in 25 times
+
+
+def test_a_witness_that_stops_giving_its_confidence_backs_an_answer_least():
+    rung = Rung(1, 0, 0, 0, -2, usual_backing=1, witness_is_scored=True)
+    doubts = [rung.doubt({0: Finish("a", sure, 1), 1: Finish("a", 0.5, 1)}) for sure in (None, 0.01, 0.9)]
+    assert doubts == sorted(doubts, reverse=True)

@@ -90,6 +90,13 @@ def test_a_long_address_is_no_free_text():
     assert not agree(quest_of(address=str), {"address": leeds}, {"address": york})
 
 
+@pytest.mark.parametrize(
+    ("kind", "skips"), [(int, False), (Literal["a"], False), (str, True), (dict[str, str], True)]
+)
+def test_whether_an_answer_may_hold_free_text(kind, skips):
+    assert quest_of(value=kind).comparison.skips_prose is skips
+
+
 def test_choices_that_look_like_one_number_differ():
     assert not agree(quest_of(version=Literal["3.1", "3.10"]), {"version": "3.1"}, {"version": "3.10"})
 
