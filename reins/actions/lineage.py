@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from reins.core.checks import Checks, WrongPasses
 from reins.core.progress import Progress
+from reins.core.records import Decision
 from reins.core.result import Story
 from reins.core.verdict import State
 from reins.errors import ReinsError
@@ -128,18 +129,9 @@ class Lineage:
         story = _with_edit(run, progress)
         if run is self.runs[-1] or story.decision or story.result.state is not State.PASS:
             return story
-        for older in self.runs[self.runs.index(run) + 1 :]:
-            if any(progress.key in _decisions(older, state) for state in (State.PASS, State.REVIEW)):
-                earlier = older.story(older.progress(progress.key))
-                if (
-                    (decided := earlier.decision)
-                    and earlier.last
-                    and earlier.last.answer == story.result.answer
-                ):
-                    is_overruled = decided.decision != "accept"
-                    return (
-                        replace(story, decision=replace(decided, state=State.PASS)) if is_overruled else story
-                    )
+        decided = next(_decisions_on(story, self.runs[self.runs.index(run) + 1 :]), None)
+        if decided and decided.decision != "accept":
+            return replace(story, decision=replace(decided, state=State.PASS))
         return story
 
 
@@ -191,6 +183,16 @@ def _covered(run: Run, *older: Run) -> Iterator[State]:
 
 def _decisions(run: Run, state: State) -> dict[str, str]:
     return run.summary.decisions if state is State.REVIEW else run.summary.checks.decisions
+
+
+def _decisions_on(story: Story, older: Iterable[Run]) -> Iterator[Decision]:
+    """What a person decided in these runs of the very answer that the story ends with."""
+    key = story.item.key
+    for run in older:
+        if key in _decisions(run, State.PASS) or key in _decisions(run, State.REVIEW):
+            earlier = run.story(run.progress(key))
+            if earlier.decision and earlier.last and earlier.last.answer == story.result.answer:
+                yield earlier.decision
 
 
 def _with_edit(run: Run, progress: Progress) -> Story:

@@ -49,15 +49,15 @@ async def search(
     asking = dialect.begin(request)
     response = await server.send("/responses", extra | _body(asking.sent))
     body = response.json()
-    usage = _usage(body)
     if response.status != 200 or reports_error(body):
+        usage = _usage(body)
         raise paid_for(dialect.refused(asking, response.complaint()), usage, cost_of(usage))
     try:
         output = read_response(body)
     except ValueError:
         odd = f"{server.url} sent something that is not of the Responses API. Is base_url right?"
         raise GenerationError(Failure.TRANSIENT, odd, charged=True) from None
-    return dialect.answered(asking, reply_in(output, request, cost_of(usage)))
+    return dialect.answered(asking, reply_in(output, request, cost_of(output.usage)))
 
 
 def _body(request: Request) -> Body:

@@ -109,7 +109,8 @@ def _steps(page: str) -> dict[DriverName, tuple[Step, ...]]:
         if driver not in steps:
             raise ValueError(f"the driver {driver} has no row")
         first, *rest = steps[driver]
-        if first is not Step.COMPOSE or rest not in ([], [*Step][1:], [*Step][2:]):
+        judging = [Step.JUDGE, Step.RECORD]
+        if first is not Step.COMPOSE or rest not in ([], judging, [Step.GENERATE, *judging]):
             raise ValueError(f"{driver} must compose, and then stop or end by judging and recording")
     return steps
 
